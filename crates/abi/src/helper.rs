@@ -1,0 +1,111 @@
+//! The calls that machine code makes into the runtime.
+
+use crate::map::{FUNCTION_TABLE, HELPER_STUBS};
+
+macro_rules! listed_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($(#[$variant_meta])* $variant,)* }
+
+        impl $name {
+            /// Every variant, in order.
+            pub const ALL: &[$name] = &[$($name::$variant,)*];
+        }
+    };
+}
+
+listed_enum! {
+    /// A runtime call that may collect, throw or walk the stack, so its return address must be a recorded site.
+    ///
+    /// Arguments are integers and zero-extended references in System V order. A helper that throws does not return:
+    /// the unwinder continues at a handler.
+    Helper {
+        /// `()`: `rsp` is below the stack limit. Stops at a safepoint, or throws `StackOverflowError`.
+        Poll,
+        /// `() -> Slot`: resolves the baseline instruction at the calling site.
+        Resolve,
+        /// `(class) -> object`
+        NewInstance,
+        /// `(array class, length) -> array`
+        NewArray,
+        /// `(array class, dimensions, address of the first length) -> array`. Lengths descend in 8-byte slots.
+        NewMultiArray,
+        /// `(class, length) -> object`, or null where the throwing forms would throw. An instance ignores `length`.
+        TryAllocate,
+        /// `(class)`: runs the class's static initializer, or waits for it.
+        InitializeClass,
+        /// `(object)`, not null. The stub holds the fast path.
+        MonitorEnter,
+        /// `(object)`, not null. The stub holds the fast path.
+        MonitorExit,
+        /// `(exception)`, not null.
+        Throw,
+        /// `()`
+        ThrowNullPointer,
+        /// `()`
+        ThrowDivisionByZero,
+        /// `(index, length)`
+        ThrowIndexOutOfBounds,
+        /// `(object, class)`
+        ThrowClassCast,
+        /// `(value)`
+        ThrowArrayStore,
+        /// `(receiver, interface)`: the receiver does not implement the interface.
+        ThrowIncompatibleReceiver,
+        /// `(method, address of slot 0) -> the result's bits`: the body of a native or abstract method.
+        CallNative,
+        /// `(profile)`: the method was invoked another [`INVOCATION_PERIOD`](crate::profile::INVOCATION_PERIOD) times.
+        HotMethod,
+        /// `(profile) -> code`: the site's bytecode index is a loop header. A non-zero result is on-stack replacement
+        /// code, whose argument is ready in [`ThreadBlock::osr_buffer`](crate::ThreadBlock::osr_buffer).
+        HotLoop,
+        /// `(address of the exit's values)`: replaces the calling optimized frame with baseline frames.
+        Deoptimize,
+        /// `(method) -> entry`: compiles baseline code. Never collects or throws, so needs no site.
+        Compile,
+        /// `(profile, call cell, target) -> profile`: adds a context to the cell, or returns zero to have the target
+        /// called as usual. Never collects or throws, so needs no site.
+        NewContext,
+        /// `(handle cell, handle)`: the handle is not the one in the cell. Never collects or throws, so needs no site.
+        ProfileHandle,
+    }
+}
+
+impl Helper {
+    /// The room for each stub.
+    pub const STUB_BYTES: u32 = 512;
+
+    /// The System V stub, which returns its result in `rax`.
+    pub const fn stub(self) -> u32 {
+        HELPER_STUBS.start + self as u32 * 2 * Self::STUB_BYTES
+    }
+
+    /// The stub that preserves every general and `xmm` register, and leaves its result in
+    /// [`ThreadBlock::helper_result`](crate::ThreadBlock::helper_result). The collector does not see registers.
+    pub const fn preserving_stub(self) -> u32 {
+        self.stub() + Self::STUB_BYTES
+    }
+
+    /// The cell that holds the address of the Rust function behind the stubs.
+    pub const fn cell(self) -> u32 {
+        FUNCTION_TABLE.end - 8 * (self as u32 + 1)
+    }
+}
+
+listed_enum! {
+    /// A plain C function that never collects, throws or walks the stack.
+    Leaf {
+        /// `(f32, f32) -> f32`
+        FloatRemainder,
+        /// `(f64, f64) -> f64`
+        DoubleRemainder,
+    }
+}
+
+impl Leaf {
+    /// The cell that holds the function's address.
+    pub const fn cell(self) -> u32 {
+        FUNCTION_TABLE.start + 8 * self as u32
+    }
+}

@@ -1,0 +1,1 @@
+//! Bytecode to profiling machine code, one template an instruction.

@@ -1,0 +1,1 @@
+//! Java class files: parsing, bytecode decoding, type flow and verification.

@@ -1,0 +1,1 @@
+//! Scheduled graphs to machine code, through Cranelift.

@@ -1,0 +1,1 @@
+//! Sunda's generational moving collector.

@@ -1,0 +1,1 @@
+//! Sunda's sea-of-nodes graph.

@@ -1,0 +1,1 @@
+//! What the JDK's class library asks of a VM.

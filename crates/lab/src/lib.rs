@@ -1,0 +1,1 @@
+//! The JIT laboratory: explain, compare and growth.

@@ -1,0 +1,1 @@
+//! Sunda's optimizer: graph building, inlining, escape analysis and loops.

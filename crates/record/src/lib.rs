@@ -1,0 +1,1 @@
+//! The plain data of one Sunda run.

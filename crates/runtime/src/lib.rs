@@ -1,0 +1,1 @@
+//! Sunda's runtime: loading, linking, threads, exceptions and tiering.
