@@ -1,1 +1,112 @@
-//! The plain data of one Sunda run.
+//! The plain data of one run, from which every view is made. `--record=FILE` writes it as JSON.
+//!
+//! Methods are named `pkg.Class::name`. Counts of live nodes leave frame states out. A reader ignores fields that it
+//! does not know and defaults those that are missing, so [`VERSION`] changes only when a meaning does.
+#![forbid(unsafe_code)]
+
+mod compilation;
+mod graph;
+mod pattern;
+
+use std::io::{Read, Write};
+
+use serde::{Deserialize, Serialize};
+
+pub use compilation::{Allocation, Binding, Compilation, Decision, Fate, KindCount, Measure, Receiver, Site, Step};
+pub use graph::{GraphBlock, GraphDump, GraphNode};
+pub use pattern::Pattern;
+
+/// The newest format that this crate reads, and the one that it writes.
+pub const VERSION: u32 = 1;
+
+/// One run of a program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    pub version: u32,
+    /// The arguments that the VM was started with.
+    pub command: Vec<String>,
+    pub allocated_bytes: u64,
+    /// The optimizer's compilations, in the order that they finished.
+    pub compilations: Vec<Compilation>,
+    pub deoptimizations: Vec<Deoptimization>,
+}
+
+impl Default for Record {
+    fn default() -> Record {
+        let (command, compilations, deoptimizations) = Default::default();
+        Record { version: VERSION, command, allocated_bytes: 0, compilations, deoptimizations }
+    }
+}
+
+/// One frame's return from optimized to baseline code.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Deoptimization {
+    /// The method that was compiled.
+    pub method: String,
+    pub reason: String,
+    /// The [`Compilation::id`] of the code that was left.
+    pub compilation: u32,
+    /// The method, perhaps inlined, whose instruction was the cause.
+    pub at_method: String,
+    pub bci: u32,
+    pub line: Option<u16>,
+}
+
+/// Why a record could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("not a Sunda record: {0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("the record has version {0}, and this Sunda reads up to version {VERSION}: use a newer Sunda")]
+    TooNew(u32),
+}
+
+impl Record {
+    /// Reads JSON.
+    pub fn read(mut reader: impl Read) -> Result<Record, ReadError> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let mut text = Vec::new();
+        reader.read_to_end(&mut text).map_err(serde_json::Error::io)?;
+        match serde_json::from_slice::<Header>(&text)?.version {
+            version if version > VERSION => Err(ReadError::TooNew(version)),
+            _ => Ok(serde_json::from_slice(&text)?),
+        }
+    }
+
+    /// Writes JSON.
+    pub fn write(&self, writer: impl Write) -> std::io::Result<()> {
+        let mut writer = std::io::BufWriter::new(writer);
+        serde_json::to_writer(&mut writer, self)?;
+        writer.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_survives_a_round_trip() {
+        let compilation = Compilation { method: "A::b".into(), sites: vec![Site::default()], ..Default::default() };
+        let record = Record { allocated_bytes: 7, compilations: vec![compilation], ..Record::default() };
+        let mut json = Vec::new();
+        record.write(&mut json).unwrap();
+        assert_eq!(Record::read(&json[..]).unwrap(), record);
+    }
+
+    #[test]
+    fn a_newer_version_is_refused_whatever_its_shape() {
+        let error = Record::read(&br#"{"version": 2, "compilations": 5}"#[..]).unwrap_err();
+        assert!(matches!(error, ReadError::TooNew(2)));
+    }
+
+    #[test]
+    fn other_json_is_not_a_record() {
+        assert!(matches!(Record::read(&b"{}"[..]), Err(ReadError::Malformed(_))));
+    }
+}
