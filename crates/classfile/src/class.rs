@@ -121,6 +121,9 @@ pub struct Code {
 }
 
 impl Code {
+    /// The most bytes of code that a method may have.
+    pub const MAX_BYTES: u32 = 0xffff;
+
     /// The source line of an instruction.
     pub fn line_number(&self, bci: Bci) -> Option<u16> {
         let exact = self.line_numbers.iter().find(|entry| Bci::from(entry.start) == bci);

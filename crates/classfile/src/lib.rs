@@ -12,9 +12,12 @@ mod flags;
 mod flow;
 mod instruction;
 pub mod modified_utf8;
+mod null_pointer;
 mod parse;
 mod polymorphic;
 mod pool;
+mod subroutines;
+mod verify;
 
 pub use class::{
     BootstrapMethod, ClassFile, Code, EnclosingMethod, Field, Handler, InnerClass, LineNumber, LocalVariable, Method,
@@ -24,9 +27,11 @@ pub use descriptor::{BasicType, Kind, MethodDescriptor};
 pub use flags::{AccessFlags, Annotations};
 pub use flow::{Block, BlockId, Blocks, Flow, FrameKinds, LocalSet};
 pub use instruction::{Bci, BinaryOp, Condition, Instruction, InvokeKind, Operands, StackEffect, Switch};
+pub use null_pointer::null_pointer_message;
 pub use parse::{FormatError, ParseOptions};
 pub use polymorphic::Polymorphic;
 pub use pool::{Constant, ConstantPool, DynamicRef, MemberRef, ReferenceKind};
+pub use verify::{Hierarchy, VerifyError, verify};
 
 /// A name or descriptor in internal form, such as `java/lang/String`. Cloning it is cheap.
 pub type Name = std::sync::Arc<str>;

@@ -8,7 +8,7 @@ mod members;
 mod pool;
 mod reader;
 
-use self::reader::Reader;
+pub(crate) use self::reader::Reader;
 use crate::{AccessFlags, ClassFile, Constant, ConstantPool, Name, Reflective};
 
 const MAGIC: u32 = 0xcafe_babe;

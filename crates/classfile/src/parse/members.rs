@@ -10,13 +10,11 @@ use classfile_parser::method_info::{MethodInfo, method_parser};
 use super::{Context, FormatError, Reader, Result, version};
 use crate::{
     AccessFlags, Annotations, BasicType, Bci, Code, Constant, Field, Handler, LineNumber, LocalVariable, Method,
-    MethodParameter, Reflective, descriptor,
+    MethodParameter, Reflective, descriptor, subroutines,
 };
 
 /// The most slots that a method's arguments may fill.
 const MAX_ARGUMENT_SLOTS: u32 = 255;
-/// The most bytes of code that a method may have.
-const MAX_CODE_BYTES: u32 = 0xffff;
 
 const VISIBILITY: AccessFlags = AccessFlags::PUBLIC.union(AccessFlags::PRIVATE).union(AccessFlags::PROTECTED);
 
@@ -196,7 +194,7 @@ impl Context<'_> {
     fn code(&self, bytes: &[u8]) -> Result<Code> {
         let info = self.whole("Code", bytes, |reader| reader.parse(code_attribute_parser))?;
         let length = info.code_length;
-        if !(1..=MAX_CODE_BYTES).contains(&length) {
+        if !(1..=Code::MAX_BYTES).contains(&length) {
             return Err(self.options.malformed(format_args!("Invalid method Code length {length}")));
         }
         let handlers = info.exception_table.iter().map(|entry| {
@@ -213,6 +211,9 @@ impl Context<'_> {
             ..Code::default()
         };
         self.each_attribute(info.attributes, |name, bytes| self.code_attribute(name, bytes, &mut code))?;
+        if self.version < version::JAVA_7 {
+            subroutines::inline(&mut code).map_err(|problem| self.options.malformed(problem))?;
+        }
         Ok(code)
     }
 

@@ -1,0 +1,154 @@
+//! The parser, the verifier and type flow on the installed JDK's classes, whole and damaged.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use ristretto_jimage::Image;
+use rustc_hash::FxHashMap;
+use sunda_classfile::{
+    ClassFile, Flow, FormatError, Hierarchy, ParseOptions, VerifyError, null_pointer_message, verify,
+};
+
+fn image() -> Image {
+    let on_path = || {
+        let mut candidates = std::env::split_paths(&std::env::var_os("PATH")?).collect::<Vec<_>>().into_iter();
+        let java = candidates.find_map(|directory| directory.join("java").canonicalize().ok())?;
+        Some(java.parent()?.parent()?.to_owned())
+    };
+    let home = std::env::var_os("JAVA_HOME").map(PathBuf::from).or_else(on_path).expect("the tests need a JDK");
+    Image::from_file(&home.join("lib/modules")).unwrap()
+}
+
+fn class_bytes(image: &Image, name: &str) -> Vec<u8> {
+    image.get_resource(&format!("/java.base/{name}.class")).unwrap().data().to_vec()
+}
+
+/// The classes whose resource names start with `prefix`.
+fn parse_all(image: &Image, prefix: &str) -> FxHashMap<String, Rc<ClassFile>> {
+    let resources = image.iter().map(Result::unwrap).filter(|resource| resource.full_name().starts_with(prefix));
+    let classes = resources.filter(|resource| resource.extension() == "class" && resource.base() != "module-info");
+    let parsed = classes.map(|resource| {
+        ClassFile::parse(resource.data()).unwrap_or_else(|error| panic!("{}: {error}", resource.full_name()))
+    });
+    parsed.map(|class| (class.name.to_string(), Rc::new(class))).collect()
+}
+
+struct Library<'a> {
+    classes: &'a FxHashMap<String, Rc<ClassFile>>,
+    current: Rc<ClassFile>,
+}
+
+impl Hierarchy for Library<'_> {
+    type Class = Rc<ClassFile>;
+    type Error = String;
+
+    fn current(&self) -> Rc<ClassFile> {
+        self.current.clone()
+    }
+
+    fn load(&mut self, name: &str) -> Result<Rc<ClassFile>, String> {
+        self.classes.get(name).cloned().ok_or_else(|| name.to_owned())
+    }
+
+    fn superclass(&self, class: &Rc<ClassFile>) -> Option<Rc<ClassFile>> {
+        self.classes.get(class.superclass.as_deref()?).cloned()
+    }
+
+    fn file<'a>(&'a self, class: &'a Rc<ClassFile>) -> &'a ClassFile {
+        class
+    }
+
+    fn is_in_current_package(&self, class: &Rc<ClassFile>) -> bool {
+        let package = |class: &ClassFile| class.name.rsplit_once('/').map(|(package, _)| package.to_owned());
+        package(class) == package(&self.current)
+    }
+}
+
+fn check(classes: &FxHashMap<String, Rc<ClassFile>>, class: &Rc<ClassFile>) -> Result<(), VerifyError<String>> {
+    verify(class, &mut Library { classes, current: class.clone() })
+}
+
+#[test]
+fn every_class_of_the_jdk_verifies() {
+    let classes = parse_all(&image(), "/");
+    assert!(classes.len() > 10_000);
+    for class in classes.values() {
+        assert_eq!(check(&classes, class), Ok(()), "{}", class.name);
+    }
+}
+
+#[test]
+fn inference_accepts_what_stack_maps_do() {
+    let classes = parse_all(&image(), "/java.base/");
+    for class in classes.values().filter(|class| class.name.starts_with("java/util/")) {
+        let mut old = ClassFile { major_version: 50, ..ClassFile::clone(class) };
+        old.methods.iter_mut().filter_map(|method| method.code.as_mut()).for_each(|code| code.stack_map_table = None);
+        match check(&classes, &Rc::new(old)) {
+            // Version 50 cannot call an interface's static methods.
+            Err(VerifyError::Rejected(message)) => {
+                assert!(message.starts_with("Illegal type at constant"), "{message}")
+            }
+            result => assert_eq!(result, Ok(())),
+        }
+    }
+}
+
+#[test]
+fn every_truncation_is_reported() {
+    let bytes = class_bytes(&image(), "java/util/Optional");
+    for length in 0..bytes.len() {
+        let error = ClassFile::parse(&bytes[..length]).unwrap_err();
+        assert_eq!(error, FormatError::Malformed("Truncated class file".into()), "at {length}");
+    }
+}
+
+#[test]
+fn a_wrong_magic_number_or_version_is_named() {
+    let mut bytes = class_bytes(&image(), "java/lang/Runnable");
+    let options = ParseOptions { name: "Main", newest_version: 61, ..ParseOptions::default() };
+    bytes[4..8].copy_from_slice(&[0, 0, 0, 62]);
+    let error = ClassFile::parse_with(&bytes, &options).unwrap_err();
+    assert_eq!(error.java_class(), "java/lang/UnsupportedClassVersionError");
+    assert!(error.to_string().ends_with("only recognizes class file versions up to 61.0"), "{error}");
+    bytes[..4].copy_from_slice(&[0, 0, 0, 7]);
+    let error = ClassFile::parse_with(&bytes, &options).unwrap_err();
+    assert_eq!(error.to_string(), "Incompatible magic value 7 in class file Main");
+}
+
+/// Whatever survives the parser and the verifier must be safe to analyse.
+#[test]
+fn damaged_classes_are_refused_or_harmless() {
+    let image = image();
+    let classes = parse_all(&image, "/java.base/");
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut malformed, mut rejected, mut accepted) = (0, 0, 0);
+    for name in ["java/util/Timer", "java/util/concurrent/FutureTask", "java/util/SplittableRandom"] {
+        let original = class_bytes(&image, name);
+        for _ in 0..2000 {
+            let mut bytes = original.clone();
+            let position = random.usize(..bytes.len());
+            bytes[position] = if random.bool() { random.u8(..) } else { bytes[position] ^ 1 << random.u8(..8) };
+            let Ok(mut class) = ClassFile::parse(&bytes) else {
+                malformed += 1;
+                continue;
+            };
+            if random.bool() {
+                class.major_version = 50;
+            }
+            let class = Rc::new(class);
+            if check(&classes, &class).is_err() {
+                rejected += 1;
+                continue;
+            }
+            accepted += 1;
+            for method in class.methods.iter().filter(|method| method.code.is_some()) {
+                let flow = Flow::of(&class, method);
+                let last = &flow.blocks[*flow.blocks.reverse_postorder().last().unwrap()];
+                let (bci, _) = last.instructions(method.code.as_ref().unwrap()).last().unwrap();
+                assert_eq!(flow.live_kinds_at(&class, method, bci).locals.len(), method.max_locals() as usize);
+                assert!(null_pointer_message(&class, method, bci).is_none_or(|message| message.starts_with("Cannot ")));
+            }
+        }
+    }
+    assert!(malformed > 500 && rejected > 500 && accepted > 500, "{malformed} {rejected} {accepted}");
+}
