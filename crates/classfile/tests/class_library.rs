@@ -51,7 +51,8 @@ impl Hierarchy for Library<'_> {
     }
 
     fn superclass(&self, class: &Rc<ClassFile>) -> Option<Rc<ClassFile>> {
-        self.classes.get(class.superclass.as_deref()?).cloned()
+        let name = class.superclass.as_ref()?;
+        if *name == self.current.name { Some(self.current()) } else { self.classes.get(&**name).cloned() }
     }
 
     fn file<'a>(&'a self, class: &'a Rc<ClassFile>) -> &'a ClassFile {
