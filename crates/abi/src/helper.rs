@@ -31,7 +31,8 @@ listed_enum! {
         NewArray,
         /// `(array class, dimensions, address of the first length) -> array`. Lengths descend in 8-byte slots.
         NewMultiArray,
-        /// `(class, length) -> object`, or null where the throwing forms would throw. An instance ignores `length`.
+        /// `(class, length) -> object`, for optimized code: deoptimizes where the other forms would throw. An instance
+        /// ignores `length`.
         TryAllocate,
         /// `(class)`: runs the class's static initializer, or waits for it.
         InitializeClass,
@@ -60,8 +61,10 @@ listed_enum! {
         /// `(profile) -> code`: the site's bytecode index is a loop header. A non-zero result is on-stack replacement
         /// code, whose argument is ready in [`ThreadBlock::osr_buffer`](crate::ThreadBlock::osr_buffer).
         HotLoop,
-        /// `(address of the exit's values)`: replaces the calling optimized frame with baseline frames.
+        /// `(number of the failed speculation)`: replaces the calling optimized frame with baseline frames.
         Deoptimize,
+        /// `()`: does the same for a call that has returned into invalidated code, which was patched to come here.
+        ReturnToInvalid,
         /// `(method) -> entry`: compiles baseline code. Never collects or throws, so needs no site.
         Compile,
         /// `(profile, call cell, target) -> profile`: adds a context to the cell, or returns zero to have the target
@@ -100,6 +103,10 @@ listed_enum! {
         FloatRemainder,
         /// `(f64, f64) -> f64`
         DoubleRemainder,
+        /// `(target, source, bytes)`: `memmove`.
+        MoveMemory,
+        /// `(target, source, bytes)`: `memmove`, and then dirties the target's cards.
+        MoveReferences,
     }
 }
 
