@@ -1,0 +1,143 @@
+//! The Rust functions behind [`Helper`] and [`Leaf`].
+//!
+//! A reference arrives as a bare address, so each helper roots its arguments before it does anything else.
+
+use std::sync::atomic::Ordering;
+
+use sunda_abi::{Helper, Leaf, frame};
+
+use crate::class::{Class, Method};
+use crate::exception::{Thrown, Throws, throw, throw_null_pointer, throw_stack_overflow};
+use crate::machine::MetadataSpace;
+use crate::object::{Handle, new_array, new_instance, new_multi_array};
+use crate::stack::{self, Activation, Frame};
+use crate::thread::Thread;
+use crate::{jit, link, native};
+
+/// Fills the table that the stubs call through.
+pub(crate) fn install() {
+    let store =
+        |cell: u32, function: *const ()| MetadataSpace::wide_word(cell).store(function as u64, Ordering::Relaxed);
+    Helper::ALL.iter().for_each(|&helper| store(helper.cell(), helper_function(helper)));
+    Leaf::ALL.iter().for_each(|&leaf| store(leaf.cell(), leaf_function(leaf)));
+}
+
+/// Runs the body of a helper. If it throws, the stub continues at the handler instead of returning.
+#[inline]
+pub(crate) fn enter(body: impl FnOnce(&'static Thread) -> Throws<u64>) -> u64 {
+    let thread = Thread::current();
+    thread.handles.scope(|| {
+        body(thread).unwrap_or_else(|thrown| {
+            stack::unwind(thread, thrown);
+            0
+        })
+    })
+}
+
+/// Makes a C function of a closure-like body that returns `Throws<u64>`.
+macro_rules! helper {
+    (|$thread:pat_param $(, $name:ident: $type:ty)*| $body:expr) => {{
+        extern "C" fn function($($name: $type),*) -> u64 {
+            enter(|$thread| $body)
+        }
+        function as *const ()
+    }};
+}
+
+fn helper_function(helper: Helper) -> *const () {
+    match helper {
+        Helper::Poll => helper!(|thread| poll(thread)),
+        Helper::Resolve => helper!(|thread| resolve(thread)),
+        Helper::NewInstance => helper!(|_, class: u32| new_instance(Class::at(class)).map(bits)),
+        Helper::NewArray => helper!(|_, class: u32, length: i32| new_array(Class::at(class), length).map(bits)),
+        Helper::NewMultiArray => helper!(|_, class: u32, count: u32, first: usize| multi_array(class, count, first)),
+        Helper::InitializeClass => helper!(|_, class: u32| Class::at(class).initialize().map(|()| 0)),
+        Helper::MonitorEnter => {
+            helper!(|thread, object: u32| rooted(object).map(|object| thread.lock(object)).and(Ok(0)))
+        }
+        Helper::MonitorExit => helper!(|thread, object: u32| thread.unlock(rooted(object)?).and(Ok(0))),
+        Helper::Throw => helper!(|_, exception: u32| Err(Thrown::new(rooted(exception)?))),
+        Helper::ThrowNullPointer => helper!(|_| Err(throw_null_pointer())),
+        Helper::ThrowDivisionByZero => helper!(|_| Err(throw("java/lang/ArithmeticException", "/ by zero"))),
+        Helper::ThrowIndexOutOfBounds => helper!(|_, index: i32, length: i32| {
+            let message = format!("Index {index} out of bounds for length {length}");
+            Err(throw("java/lang/ArrayIndexOutOfBoundsException", message))
+        }),
+        Helper::ThrowClassCast => {
+            helper!(|_, object: u32, class: u32| Err(
+                link::failed_cast(rooted(object)?.class(), Class::at(class)).into()
+            ))
+        }
+        Helper::ThrowArrayStore => {
+            helper!(|_, value: u32| Err(throw("java/lang/ArrayStoreException", rooted(value)?.class().external_name())))
+        }
+        Helper::ThrowIncompatibleReceiver => helper!(|_, receiver: u32, interface: u32| {
+            Err(link::incompatible_receiver(rooted(receiver)?.class(), Class::at(interface)).into())
+        }),
+        Helper::CallNative => {
+            helper!(|_, method: u32, first_slot: *mut u64| native::run(Method::at(method), first_slot))
+        }
+        Helper::Compile => helper!(|_, method: u32| Ok(jit::first_entry(Method::at(method)))),
+        Helper::HotMethod => helper!(|thread, profile: u32| jit::hot_method(thread, profile)),
+        Helper::HotLoop => helper!(|thread, profile: u32| jit::hot_loop(thread, profile)),
+        Helper::NewContext => {
+            helper!(|_, profile: u32, cell: u32, target: u32| Ok(jit::new_context(profile, cell, target)))
+        }
+        Helper::ProfileHandle => helper!(|_, cell: u32, handle: u32| jit::profile_handle(cell, rooted(handle)?)),
+        Helper::TryAllocate => {
+            helper!(|thread, class: u32, length: i32| jit::try_allocate(thread, Class::at(class), length))
+        }
+        Helper::Deoptimize => helper!(|thread, speculation: u32| jit::deoptimize(thread, speculation)),
+        Helper::ReturnToInvalid => helper!(|thread| jit::return_to_invalid(thread)),
+    }
+}
+
+fn rooted(address: u32) -> Throws<Handle> {
+    Handle::from_address(address).ok_or_else(throw_null_pointer)
+}
+
+fn bits(object: Handle) -> u64 {
+    object.address().into()
+}
+
+fn poll(thread: &Thread) -> Throws<u64> {
+    thread.poll();
+    if Frame::calling_helper(thread).rsp <= thread.true_stack_limit() { Err(throw_stack_overflow()) } else { Ok(0) }
+}
+
+fn resolve(thread: &Thread) -> Throws<u64> {
+    let Activation { method, bci } = thread.find_activation(Some).expect("Java code called the helper");
+    Ok(link::Site::at(method, bci).resolve()?.to_bits())
+}
+
+fn multi_array(class: u32, count: u32, first: usize) -> Throws<u64> {
+    let address = |index| first.wrapping_add_signed((frame::slot(index) - frame::slot(0)) as isize);
+    // SAFETY: the caller's frame holds this many lengths, in descending slots.
+    let lengths: Vec<i32> = (0..count).map(|index| unsafe { *(address(index) as *const i32) }).collect();
+    new_multi_array(Class::at(class), &lengths).map(bits)
+}
+
+fn leaf_function(leaf: Leaf) -> *const () {
+    extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
+        dividend % divisor
+    }
+
+    extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
+        dividend % divisor
+    }
+
+    unsafe extern "C" fn move_references(target: *mut u8, source: *const u8, bytes: usize) {
+        // SAFETY: compiled code has checked both ranges.
+        unsafe {
+            target.copy_from(source, bytes);
+            sunda_heap::mark_cards(target as u32, bytes as u32);
+        }
+    }
+
+    match leaf {
+        Leaf::FloatRemainder => float_remainder as *const (),
+        Leaf::DoubleRemainder => double_remainder as *const (),
+        Leaf::MoveMemory => libc::memmove as *const (),
+        Leaf::MoveReferences => move_references as *const (),
+    }
+}

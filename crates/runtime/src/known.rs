@@ -1,0 +1,82 @@
+//! Naming the class library's classes, fields and methods where they are used.
+//!
+//! Each macro looks its target up by name once, so nothing depends on one JDK's layout. A missing target means a JDK
+//! that Sunda does not know, and ends the process with a message.
+
+use crate::class::{Class, Method};
+use crate::vm;
+
+/// The boot class with this name, loaded but perhaps not initialized.
+#[macro_export]
+macro_rules! class {
+    ($name:expr) => {{
+        static CLASS: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
+        $crate::Class::at($crate::known::cached(&CLASS, || $crate::known::class($name).address()))
+    }};
+}
+
+/// The offset of a field: in an instance, or for a static from the class's mirror.
+#[macro_export]
+macro_rules! field {
+    ($class:expr, $name:expr) => {
+        $crate::optional_field!($class, $name).unwrap_or_else(|| $crate::known::missing($class, $name))
+    };
+}
+
+/// As [`field!`], for a field that only some JDKs have.
+#[macro_export]
+macro_rules! optional_field {
+    ($class:expr, $name:expr) => {{
+        static OFFSET: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
+        Some($crate::known::cached(&OFFSET, || $crate::known::offset($class, $name)))
+            .filter(|&offset| offset != u32::MAX)
+    }};
+}
+
+/// A method that a boot class declares.
+#[macro_export]
+macro_rules! method {
+    ($class:expr, $name:expr, $descriptor:expr) => {{
+        static METHOD: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
+        $crate::Method::at($crate::known::cached(&METHOD, || {
+            $crate::known::method($class, $name, $descriptor).address()
+        }))
+    }};
+}
+
+/// The value of `cell`, which `look_up` supplies while it is zero. Racing threads find the same value.
+#[inline]
+pub fn cached(cell: &std::sync::atomic::AtomicU32, look_up: impl FnOnce() -> u32) -> u32 {
+    use std::sync::atomic::Ordering;
+    match cell.load(Ordering::Acquire) {
+        0 => {
+            let value = look_up();
+            cell.store(value, Ordering::Release);
+            value
+        }
+        value => value,
+    }
+}
+
+#[cold]
+pub fn class(name: &str) -> &'static Class {
+    vm().boot_loader().load(name).unwrap_or_else(|_| missing(name, "class"))
+}
+
+/// A field's offset, or `u32::MAX` if there is no such field.
+#[cold]
+pub fn offset(holder: &str, name: &str) -> u32 {
+    class(holder).fields.iter().find(|field| field.name() == name).map_or(u32::MAX, |field| field.offset())
+}
+
+#[cold]
+pub fn method(holder: &str, name: &str, descriptor: &str) -> &'static Method {
+    class(holder).declared_method(name, descriptor).unwrap_or_else(|| missing(holder, name))
+}
+
+#[cold]
+pub fn missing(holder: &str, member: &str) -> ! {
+    let home = vm().options.java_home.display();
+    eprintln!("Error: the JDK at {home} lacks {holder} ({member}). Sunda runs on JDK 17, 21 and 25.");
+    std::process::exit(1)
+}

@@ -1,0 +1,92 @@
+//! The space for machine code, and the map from an address in it to what that code is.
+
+use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use sunda_abi::map::{CODE, HELPER_STUBS};
+
+use super::MetadataSpace;
+use crate::stack::FrameCode;
+
+/// Methods start on a cache line, which is also the grain of the address map.
+const GRANULE: u32 = 64;
+
+/// One contiguous heap, mapped twice so that no page is both writable and executable and none needs `mprotect`.
+pub struct CodeHeap {
+    top: AtomicU32,
+    /// The address of the writable view of [`CODE`].
+    writable: usize,
+    /// The metadata address of a table with a `u32` for each granule: the cell that holds its `&dyn FrameCode`.
+    owners: u32,
+}
+
+impl CodeHeap {
+    pub(crate) fn new(metadata: &MetadataSpace) -> io::Result<CodeHeap> {
+        // SAFETY: the name is a C string, and the descriptor is checked before it is owned.
+        let file = unsafe {
+            let descriptor = libc::memfd_create(c"sunda-code".as_ptr(), libc::MFD_CLOEXEC);
+            if descriptor < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            std::fs::File::from(OwnedFd::from_raw_fd(descriptor))
+        };
+        file.set_len(CODE.len() as u64)?;
+        super::map_fixed(CODE, libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED, file.as_raw_fd())?;
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        // SAFETY: the kernel chooses a free address.
+        let writable =
+            unsafe { libc::mmap(std::ptr::null_mut(), CODE.len(), protection, libc::MAP_SHARED, file.as_raw_fd(), 0) };
+        if writable == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        let owners = metadata.allocate(CODE.len() / GRANULE as usize * size_of::<u32>());
+        Ok(CodeHeap { top: AtomicU32::new(HELPER_STUBS.end), writable: writable as usize, owners })
+    }
+
+    /// Reserves `bytes` of code, starting on a cache line. Returns `None` when the heap is full.
+    pub fn try_allocate(&self, bytes: usize) -> Option<u32> {
+        let bytes = u32::try_from(bytes).ok()?.next_multiple_of(GRANULE);
+        let bump = |top: u32| top.checked_add(bytes).filter(|&end| end <= CODE.end);
+        self.top.fetch_update(Ordering::Relaxed, Ordering::Relaxed, bump).ok()
+    }
+
+    /// Reserves code that the program cannot go on without.
+    pub fn allocate(&self, bytes: usize) -> u32 {
+        self.try_allocate(bytes).unwrap_or_else(|| super::exhausted("code space"))
+    }
+
+    /// Where to write the byte that executes at `address`.
+    pub fn writable(&self, address: u32) -> *mut u8 {
+        assert!(CODE.contains(&address));
+        (self.writable + (address - CODE.start) as usize) as *mut u8
+    }
+
+    /// Fills reserved code that nothing runs yet.
+    pub fn write(&self, address: u32, bytes: &[u8]) {
+        assert!(address as usize + bytes.len() <= CODE.end as usize);
+        // SAFETY: the range lies inside the writable view, which no Rust value occupies.
+        unsafe { self.writable(address).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+    }
+
+    /// Says what the `bytes` at `address` are, so that their frames can be walked. Call it before they can run.
+    pub fn describe(&self, address: u32, bytes: usize, code: &'static dyn FrameCode) {
+        let cell = crate::vm().metadata.store(&[code]);
+        for granule in (address & !(GRANULE - 1)..address + bytes as u32).step_by(GRANULE as usize) {
+            self.owner_cell(granule).store(cell, Ordering::Release);
+        }
+    }
+
+    /// The compiled method that a return address points into.
+    pub fn find(&self, return_address: usize) -> Option<&'static dyn FrameCode> {
+        // A call can be a method's last instruction, so look up the call and not what follows it.
+        let call = u32::try_from(return_address - 1).ok().filter(|call| CODE.contains(call))?;
+        let cell = self.owner_cell(call).load(Ordering::Acquire);
+        // SAFETY: a non-zero entry is a cell that `describe` filled with this type.
+        (cell != 0).then(|| unsafe { *(cell as usize as *const &'static dyn FrameCode) })
+    }
+
+    fn owner_cell(&self, address: u32) -> &'static AtomicU32 {
+        MetadataSpace::word(self.owners + (address - CODE.start) / GRANULE * size_of::<u32>() as u32)
+    }
+}
