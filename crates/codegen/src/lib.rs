@@ -25,7 +25,7 @@ use target_lexicon::Triple;
 
 pub use assemble::MachineCode;
 pub use install::{CodeSpace, Installer, PATCH_BYTES};
-pub use metadata::{FrameId, FrameRecord, Metadata, ObjectRecord, Site, Source, State, Word};
+pub use metadata::{FrameId, FrameRecord, Metadata, ObjectRecord, SharedBoxes, Site, Source, State, Word};
 
 /// Why no code was made.
 #[derive(Debug, thiserror::Error)]

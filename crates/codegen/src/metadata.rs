@@ -49,7 +49,15 @@ pub struct ObjectRecord {
     pub layout: Arc<Layout>,
     pub locks: u32,
     pub existing: Source,
+    pub box_cache: Option<SharedBoxes>,
     pub values: Box<[Source]>,
+}
+
+/// The layout's [`BoxCache`](sunda_ir::BoxCache), as it is found at run time.
+#[derive(Clone, Copy, Debug)]
+pub struct SharedBoxes {
+    pub array: Embedded,
+    pub low: i32,
 }
 
 /// Everything that deoptimizing at a site rebuilds.

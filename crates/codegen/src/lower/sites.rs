@@ -15,7 +15,7 @@ use sunda_abi::{Helper, ThreadBlock, offset};
 use sunda_ir::{BlockId, Constant, Kind, Layout, NodeId, Op, Speculation, StateValue, Storage};
 
 use super::{Lowering, UNREACHABLE};
-use crate::{FrameId, FrameRecord, Metadata, ObjectRecord, Site, Source, State, Word};
+use crate::{FrameId, FrameRecord, Metadata, ObjectRecord, SharedBoxes, Site, Source, State, Word};
 
 /// Where values are at a site, in order of their nodes.
 pub type Words = Vec<(NodeId, Word)>;
@@ -94,6 +94,7 @@ impl Lowering<'_> {
         let objects = resumption.objects.iter().map(|view| ObjectRecord {
             layout: self.sites.share(&view.layout),
             locks: view.locks,
+            box_cache: view.layout.cache.map(|cache| SharedBoxes { array: linker.embed(cache.array), low: cache.low }),
             existing: source(&view.existing.map_or(StateValue::Dead, StateValue::Node)),
             values: view.values.iter().map(source).collect(),
         });
