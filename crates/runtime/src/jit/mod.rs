@@ -1,17 +1,14 @@
 //! Tiering: the points at which the rest of the runtime gives the optimizer its say. For now all code stays in the
 //! first tier.
 
+mod options;
+
 use crate::class::{Class, Method};
 use crate::exception::Throws;
 use crate::object::Handle;
 use crate::thread::Thread;
 
-/// The options that steer compilation.
-#[derive(Debug, Default)]
-pub struct JitOptions {
-    /// `-Xint`
-    pub baseline_only: bool,
-}
+pub use options::{JitOptions, Mode};
 
 /// The state of tiering in the whole VM.
 #[derive(Default)]
