@@ -8,8 +8,8 @@ use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler};
 use cranelift_module::{FuncId, ModuleReloc, ModuleRelocTarget};
 use sunda_abi::frame::UNCHECKED_FRAME_BYTES;
 
-use crate::install::LINE_BYTES;
-use crate::lower::{HOTTEST_LOOP, Lowered};
+use crate::install::{LINE_BYTES, PADDING, PATCH_BYTES};
+use crate::lower::{HOTTEST_LOOP, KERNEL_NAMESPACE, Lowered};
 use crate::{CodegenError, Metadata};
 
 /// The hardware's numbers for `rbx` and `r12`-`r14`.
@@ -36,7 +36,7 @@ pub fn assemble(
     lowered: Lowered,
     cranelift_ir: Option<String>,
 ) -> Result<MachineCode, CodegenError> {
-    let Lowered { mut metadata, homes, scratch } = lowered;
+    let Lowered { mut metadata, homes, scratch, kernels } = lowered;
     let buffer = &code.buffer;
     let layout = buffer.frame_layout().expect("a function has a frame");
     metadata.frame_bytes = layout.frame_to_fp_offset;
@@ -63,16 +63,30 @@ pub fn assemble(
         }
     }
 
-    let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, function, FuncId::from_u32(0));
-    let relocations: Vec<ModuleReloc> = buffer.relocs().iter().map(relocate).collect();
-    if relocations.iter().any(|relocation| !matches!(relocation.name, ModuleRelocTarget::User { .. })) {
-        return Err(CodegenError::Machine("it lacks an instruction that the method needs".into()));
-    }
     let mut hottest = locations.iter().filter(|range| range.loc == SourceLoc::new(HOTTEST_LOOP));
     let hottest = hottest.next().map(|first| first.start..hottest.next_back().unwrap_or(first).end);
     let skew = hottest.map_or(0, best_skew);
-    let (bytes, assembly) = (buffer.data().to_vec(), code.vcode.clone());
-    Ok(MachineCode { bytes, metadata, cranelift_ir, assembly, relocations, skew })
+    let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, function, FuncId::from_u32(0));
+    let (mut bytes, mut relocations) = (buffer.data().to_vec(), Vec::new());
+    for call in buffer.relocs().iter().map(relocate) {
+        match call.name {
+            ModuleRelocTarget::User { namespace: KERNEL_NAMESPACE, index } => {
+                append_callee(&mut bytes, &call, &kernels[index as usize], skew);
+            }
+            ModuleRelocTarget::User { .. } => relocations.push(call),
+            _ => return Err(CodegenError::Machine("it lacks an instruction that the method needs".into())),
+        }
+    }
+    Ok(MachineCode { bytes, metadata, cranelift_ir, assembly: code.vcode.clone(), relocations, skew })
+}
+
+/// Puts `callee` on a cache line after the code, and points a relative call at it.
+fn append_callee(bytes: &mut Vec<u8>, call: &ModuleReloc, callee: &[u8], skew: u32) {
+    let start = (bytes.len() as u32 + PATCH_BYTES + skew).next_multiple_of(LINE_BYTES) - skew;
+    bytes.resize(start as usize, PADDING);
+    bytes.extend(callee);
+    let distance = (i64::from(start) + call.addend - i64::from(call.offset)) as i32;
+    bytes[call.offset as usize..][..size_of::<i32>()].copy_from_slice(&distance.to_le_bytes());
 }
 
 fn saved_registers(prologue: &[(u32, UnwindInst)]) -> [Option<i32>; 4] {

@@ -21,7 +21,7 @@ pub const PATCH_BYTES: u32 = 5;
 /// Code is placed relative to cache lines of this size.
 pub const LINE_BYTES: u32 = 64;
 /// `int3`, for bytes that must never run.
-const PADDING: u8 = 0xcc;
+pub const PADDING: u8 = 0xcc;
 
 /// The runtime's code heap.
 pub trait CodeSpace: Send + Sync {

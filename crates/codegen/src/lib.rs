@@ -9,6 +9,7 @@
 
 mod assemble;
 mod install;
+mod kernel;
 mod liveness;
 mod lower;
 mod metadata;

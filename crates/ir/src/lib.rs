@@ -21,6 +21,7 @@ mod check;
 mod entities;
 mod fold;
 mod graph;
+mod kernel;
 mod op;
 mod print;
 mod range;
@@ -33,6 +34,7 @@ pub use cfg::{Block, Loop};
 pub use check::{CheckError, check};
 pub use entities::{BlockId, ClassId, LoopId, MethodId, NodeId, NodeMap, ObjectId, ProfileId};
 pub use graph::{Entry, Graph, Node, Origin};
+pub use kernel::{Kernel, Reduction, Step, Stream, VECTOR_BYTES};
 pub use op::{
     AtomicOp, BinaryOp, Call, CallTarget, ClassPart, Comparison, Constant, Op, Switch, UnaryOp, Weight, Writes,
 };

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use sunda_abi::{Helper, Leaf};
 
 use crate::{
-    Access, ClassId, Frame, Kind, Layout, Location, MemoryOrder, MethodId, ObjectId, ObjectState, Speculation, Storage,
+    Access, ClassId, Frame, Kernel, Kind, Layout, Location, MemoryOrder, MethodId, ObjectId, ObjectState, Speculation,
+    Storage,
 };
 
 /// What a node does. Each variant lists its inputs in brackets; one marked `?` may be [`NONE`](crate::NodeId::NONE).
@@ -80,6 +81,9 @@ pub enum Op {
     /// `[control, source, source index, target, target index, length]`: moves elements, as `memmove` does, and dirties
     /// cards for references. Bounds and types are already checked; the length may be zero.
     ArrayCopy(Storage),
+    /// `[control, trips, (array, first index)..., scalars...]`: a vectorized loop, and the value that it folds. The trips
+    /// are a positive multiple of its lanes, and its elements are all in bounds.
+    Kernel(Rc<Kernel>),
     /// `[control, arguments...]`: a C function that may read any memory. References are passed as addresses.
     LeafCall(Leaf, Writes),
     /// `[control, value]`: the value is computed, and a reference stays reachable at every safepoint before this.
@@ -404,6 +408,7 @@ impl Op {
             Op::Store(access, _) => Writes::Only(access.location),
             Op::ArrayCopy(storage) => Writes::Only(Access::element(*storage).location),
             Op::LeafCall(_, writes) => *writes,
+            Op::Kernel(kernel) => kernel.writes(),
             _ => Writes::Nothing,
         }
     }
@@ -411,7 +416,7 @@ impl Op {
     /// Whether running the node twice differs from running it once, so that no guard may resume from before it.
     pub fn has_side_effect(&self) -> bool {
         match self {
-            Op::LeafCall(_, writes) => *writes != Writes::Nothing,
+            Op::LeafCall(..) | Op::Kernel(_) => self.writes() != Writes::Nothing,
             Op::Call(_) | Op::Store(..) | Op::Atomic(..) | Op::ArrayCopy(_) | Op::MonitorEnter | Op::MonitorExit => {
                 true
             }

@@ -76,6 +76,7 @@ pub fn describe(op: &Op, names: &dyn Names) -> String {
         Op::Store(access, order) | Op::OrderedLoad(access, order) => format!("{name} {order:?} {}", place(access)),
         Op::Atomic(access, op) => format!("{name} {op:?} {}", place(access)),
         Op::Fence(order) => format!("{name} {order:?}"),
+        Op::Kernel(kernel) => format!("Kernel {} lanes, {} steps", kernel.lanes, kernel.steps.len()),
         Op::ArrayCopy(storage) => format!("{name} {storage:?}"),
         Op::LeafCall(leaf, _) | Op::PureCall(leaf) => format!("{name} {leaf:?}"),
         Op::Call(call) => match call.target {
@@ -104,7 +105,8 @@ macro_rules! op_names {
 }
 
 op_names!(Start Merge Loop Successor Returned Caught If Switch Return Unwind Deoptimize Unreachable Call Guard
-    Checkpoint Poll New NewArray Box Store OrderedLoad Atomic Fence MonitorEnter MonitorExit ArrayCopy LeafCall
+    Checkpoint Poll New NewArray Box Store OrderedLoad Atomic Fence MonitorEnter MonitorExit ArrayCopy Kernel
+    LeafCall
     KeepAlive Parameter Constant Phi Unary Binary Divide Compare Select PureCall Load ArrayLength ClassOf ClassPart
     IsSubtypeOf IsSubtype CurrentThread IsConstant FrameState VirtualObject ObjectState);
 

@@ -8,19 +8,20 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxHashMap;
 use sunda_abi::{Dispatch, Helper, Leaf, MethodHeader, Supertype, object, offset};
-use sunda_ir::{Call, CallTarget, ClassId, Kind, MethodId, NodeId, Storage};
+use sunda_ir::{Call, CallTarget, ClassId, Kernel, Kind, MethodId, NodeId, Storage};
 
 use super::arithmetic::NOT_EQUAL;
 use super::places::Place;
 use super::sites::{SiteNumber, Words};
-use super::{Lowering, UNREACHABLE, machine_type, signature};
+use super::{KERNEL_NAMESPACE, Lowering, UNREACHABLE, machine_type, signature};
 use crate::install::stub_number;
 use crate::{Site, Word};
 
 #[derive(Default)]
 pub struct Imports {
     signatures: FxHashMap<Signature, SigRef>,
-    stubs: FxHashMap<(u32, SigRef), FuncRef>,
+    functions: FxHashMap<(UserExternalName, SigRef), FuncRef>,
+    pub kernels: Vec<Vec<u8>>,
 }
 
 #[derive(Clone, Copy)]
@@ -196,6 +197,24 @@ impl Lowering<'_> {
         self.cursor.func.dfg.inst_results(call).first().copied()
     }
 
+    /// A kernel takes its arguments in scratch words.
+    pub(super) fn call_kernel(&mut self, kernel: &Kernel, operands: &[NodeId], result: Option<Kind>) -> Option<Value> {
+        let (starts, scalars) = operands[1..].split_at(2 * kernel.streams.len());
+        let mut arguments = vec![(self.value(operands[0]), Kind::Int)];
+        for (stream, start) in kernel.streams.iter().zip(starts.chunks(2)) {
+            arguments.push((self.element_address(stream.storage, start[0], start[1]), Kind::Long));
+        }
+        arguments.extend(scalars.iter().map(|&scalar| (self.value(scalar), self.graph.kind(scalar))));
+        (0..).zip(arguments).for_each(|(index, (value, kind))| self.store_word(Word::Scratch(index), kind, value));
+        let arguments = [self.word_address(Word::Scratch(0))];
+        let signature = self.signature_for(CallConv::SystemV, &arguments, result);
+        let function =
+            self.import(UserExternalName::new(KERNEL_NAMESPACE, self.imports.kernels.len() as u32), signature);
+        self.imports.kernels.push(crate::kernel::generate(kernel));
+        let call = self.ins().call(function, &arguments);
+        self.cursor.func.dfg.inst_results(call).first().copied()
+    }
+
     fn mark_site(&mut self, call: Inst, site: Option<SiteNumber>) {
         if let Some(SiteNumber(number)) = site {
             self.cursor.func.set_srcloc(call, SourceLoc::new(number));
@@ -209,9 +228,13 @@ impl Lowering<'_> {
     }
 
     fn stub(&mut self, helper: Helper, preserving: bool, signature: SigRef) -> FuncRef {
-        let (index, function) = (stub_number(helper, preserving), &mut self.cursor.func);
-        *self.imports.stubs.entry((index, signature)).or_insert_with(|| {
-            let name = ExternalName::user(function.declare_imported_user_function(UserExternalName::new(0, index)));
+        self.import(UserExternalName::new(0, stub_number(helper, preserving)), signature)
+    }
+
+    fn import(&mut self, name: UserExternalName, signature: SigRef) -> FuncRef {
+        let function = &mut self.cursor.func;
+        *self.imports.functions.entry((name.clone(), signature)).or_insert_with(|| {
+            let name = ExternalName::user(function.declare_imported_user_function(name));
             function.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
         })
     }

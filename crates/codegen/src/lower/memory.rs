@@ -183,13 +183,14 @@ impl Lowering<'_> {
         }
     }
 
+    pub(super) fn element_address(&mut self, element: Storage, array: NodeId, index: NodeId) -> Value {
+        let (array, bytes) = (self.value(array), self.scale(index, 0, element.shift()));
+        let address = self.ins().iadd(array, bytes);
+        self.ins().iadd_imm_s(address, i64::from(ARRAY_DATA))
+    }
+
     pub(super) fn array_copy(&mut self, element: Storage, operands: &[NodeId]) {
-        let [source, target] = [0, 2].map(|position| {
-            let (array, bytes) =
-                (self.value(operands[position]), self.scale(operands[position + 1], 0, element.shift()));
-            let address = self.ins().iadd(array, bytes);
-            self.ins().iadd_imm_s(address, i64::from(ARRAY_DATA))
-        });
+        let [source, target] = [0, 2].map(|array| self.element_address(element, operands[array], operands[array + 1]));
         let bytes = self.scale(operands[4], 0, element.shift());
         let into_fresh = self.places.get(&operands[2]).is_some_and(|place| place.fresh);
         let marks_cards = element.kind() == Kind::Reference && !into_fresh;

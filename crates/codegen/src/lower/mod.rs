@@ -28,6 +28,8 @@ use crate::{Linker, Metadata};
 
 /// The source location of the instructions in the loop that is worth aligning. Lower numbers are sites.
 pub const HOTTEST_LOOP: u32 = 1 << 30;
+/// Calls name kernels in this namespace, and stubs in that of `cranelift-module`'s functions, which is zero.
+pub const KERNEL_NAMESPACE: u32 = 2;
 const UNREACHABLE: TrapCode = TrapCode::unwrap_user(1);
 
 /// What lowering leaves for [`assemble`](crate::assemble).
@@ -36,6 +38,8 @@ pub struct Lowered {
     pub metadata: Metadata,
     pub homes: StackSlot,
     pub scratch: StackSlot,
+    /// The code of each vectorized loop.
+    pub kernels: Vec<Vec<u8>>,
 }
 
 struct Lowering<'a> {
@@ -90,7 +94,7 @@ pub fn lower(graph: &Graph, schedule: &Schedule, linker: &dyn Linker, function: 
     };
     lowering.blocks = schedule.blocks.iter().map(|block| lowering.new_block(block.cold)).collect();
     schedule.block_ids().for_each(|block| lowering.lower_block(block));
-    Lowered { metadata: lowering.sites.finish(), homes, scratch }
+    Lowered { metadata: lowering.sites.finish(), homes, scratch, kernels: lowering.imports.kernels }
 }
 
 fn hottest_loop(schedule: &Schedule) -> Option<LoopId> {
@@ -228,6 +232,7 @@ impl<'a> Lowering<'a> {
             Op::Atomic(access, operation) => return Some(self.atomic(access, *operation, operands)),
             Op::Fence(order) => self.fence(*order),
             Op::ArrayCopy(element) => self.array_copy(*element, operands),
+            Op::Kernel(kernel) => return self.call_kernel(kernel, operands, self.graph.ty(node).kind()),
             Op::KeepAlive => {}
             _ => return Some(self.compute(node)),
         }
