@@ -1,1 +1,15 @@
-//! What the JDK's class library asks of a VM.
+//! What the JDK's class library asks of a VM: booting it, its native methods, and JNI.
+//!
+//! Native methods that concern the VM are Rust functions, in `natives`. The rest (files, sockets, zip) are the JDK's
+//! own C libraries, loaded unchanged: this executable stands in for `libjvm.so`, with `jni` and `exports`.
+
+mod boot;
+#[macro_use]
+mod jni;
+mod exports;
+mod launch;
+mod natives;
+mod signals;
+mod threads;
+
+pub use launch::{Main, run};

@@ -111,6 +111,10 @@ impl InstalledCode {
 }
 
 impl FrameCode for InstalledCode {
+    fn method(&self) -> &'static Method {
+        self.method
+    }
+
     fn visit_roots(&self, frame: &Frame, visit: &mut dyn FnMut(*mut u32)) {
         let (site, method) = (self.site(frame), self.method);
         let mut maps = self.root_maps.lock();

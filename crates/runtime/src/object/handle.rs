@@ -195,6 +195,12 @@ impl Handle {
     #[inline]
     pub fn set_object(self, offset: u32, value: impl Into<Option<Handle>>) {
         self.set(offset, Handle::address_of(value.into()));
+        self.note_store(offset);
+    }
+
+    /// Tells the collector that the reference at `offset` has changed.
+    #[inline]
+    pub fn note_store(self, offset: u32) {
         // SAFETY: the heap exists, and the slot lies in it.
         unsafe { sunda_heap::mark_card(self.address() + offset) };
     }

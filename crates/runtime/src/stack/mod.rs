@@ -12,12 +12,16 @@ pub(crate) use unwind::unwind;
 
 use std::ops::ControlFlow;
 
+use crate::class::Method;
 use crate::object::Handle;
 use crate::thread::Thread;
 use crate::vm;
 
 /// What the runtime asks of compiled code about a frame suspended in one of its calls.
 pub trait FrameCode: Sync {
+    /// The method that was compiled.
+    fn method(&self) -> &'static Method;
+
     /// Visits each slot of the frame that holds a reference.
     fn visit_roots(&self, frame: &Frame, visit: &mut dyn FnMut(*mut u32));
 

@@ -95,3 +95,21 @@ pub fn describe_exception(exception: Handle) -> String {
     }
     text
 }
+
+impl Thread {
+    /// Prints the Java frames of the calling thread after a fault at `pc`.
+    ///
+    /// # Safety
+    /// `pc` and `rbp` must be the thread's registers at the fault.
+    pub unsafe fn print_crashed_stack(&self, pc: usize, rbp: usize) {
+        if let Some(code) = vm().code.find(pc + 1) {
+            eprintln!("\tin compiled code of {:?}", code.method());
+            // The faulting frame is at no recorded site, so it stands in for the stub that a walk starts from.
+            self.block.anchor.set(rbp);
+        }
+        self.visit_activations(|activation| {
+            eprintln!("\tat {activation}");
+            ControlFlow::Continue(())
+        });
+    }
+}

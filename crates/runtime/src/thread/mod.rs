@@ -96,11 +96,6 @@ impl Thread {
         CURRENT.get()
     }
 
-    /// Leaves the calling thread safe until further notice, as C code expects of a thread that it attached.
-    pub fn return_to_native(&self) {
-        self.become_safe();
-    }
-
     /// The `java.lang.Thread`, which the VM's own threads lack. The caller must be running.
     pub fn java_thread(&self) -> Option<Handle> {
         Handle::from_address(self.block.current_thread.get())

@@ -21,6 +21,8 @@ pub struct World {
     /// Held for as long as the world is stopped, so waiting for it is waiting for the restart.
     threads: Mutex<Vec<Arc<Thread>>>,
     stopping: AtomicBool,
+    /// Threads that have detached. A running thread may still be using one, so they last until the next stop.
+    departed: Mutex<Vec<Arc<Thread>>>,
     /// How many threads have ever attached.
     pub(super) attached: AtomicU64,
 }
@@ -34,6 +36,7 @@ impl World {
         let others = || threads.iter().filter(|thread| !std::ptr::eq(&***thread, this));
         others().for_each(|thread| thread.block.stack_limit.store(usize::MAX, Ordering::SeqCst));
         others().for_each(|thread| wait_until_safe(thread));
+        self.departed.lock().clear();
         let result = action(&threads);
         others().for_each(|thread| thread.restore_stack_limit());
         self.stopping.store(false, Ordering::SeqCst);
@@ -52,7 +55,8 @@ impl World {
 
     /// Removes a thread that is safe.
     pub(super) fn remove(&self, thread: &Thread) {
-        self.threads.lock().retain(|other| !std::ptr::eq(&**other, thread));
+        let mut threads = self.threads.lock();
+        self.departed.lock().extend(threads.extract_if(.., |other| std::ptr::eq(&**other, thread)));
     }
 }
 
@@ -98,11 +102,13 @@ impl Thread {
         }
     }
 
-    pub(super) fn become_safe(&self) {
+    /// Half of [`Thread::blocking`], for when C code decides how long it lasts.
+    pub fn become_safe(&self) {
         self.running.store(false, Ordering::Release);
     }
 
-    pub(super) fn become_running(&self) {
+    /// Half of [`Thread::running`], for when C code decides how long it lasts.
+    pub fn become_running(&self) {
         let world = &vm().world;
         // This store and load pair with those of `World::stop`: one side always sees the other.
         self.running.store(true, Ordering::SeqCst);

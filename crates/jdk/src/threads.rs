@@ -1,0 +1,180 @@
+//! The life of a `java.lang.Thread`.
+//!
+//! A live thread's `eetop` field holds the address of its [`Thread`], which is also how the library knows it is alive.
+
+use std::io;
+use std::sync::{OnceLock, mpsc};
+use std::thread::JoinHandle;
+
+use parking_lot::{Condvar, Mutex};
+use sunda_runtime::exception::throw;
+use sunda_runtime::object::{new_instance, new_string};
+use sunda_runtime::thread::{RESERVED_STACK_BYTES, ThreadStatus};
+use sunda_runtime::{Handle, Root, Thread, Thrown, Throws, class, field, method, optional_field, vm};
+
+const THREAD: &str = "java/lang/Thread";
+const NORMAL_PRIORITY: i32 = 5;
+/// HotSpot's default for `-Xss`, and the least that it accepts.
+const DEFAULT_STACK_BYTES: usize = 1 << 20;
+const MIN_STACK_BYTES: usize = 128 << 10;
+/// Frames here can be larger than HotSpot's, and a recursion that fits there must fit here.
+const STACK_GENEROSITY: usize = 3;
+const MAX_STACK_BYTES: usize = 4 << 30;
+
+static MAIN_GROUP: OnceLock<Root> = OnceLock::new();
+/// How many threads that are not daemons are alive.
+static USER_THREADS: Mutex<usize> = Mutex::new(0);
+static USER_THREAD_ENDED: Condvar = Condvar::new();
+
+/// How much stack Java code gets when `requested` was asked for.
+pub(crate) fn java_stack_bytes(requested: Option<usize>) -> usize {
+    let requested = requested.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_STACK_BYTES);
+    requested.max(MIN_STACK_BYTES).saturating_mul(STACK_GENEROSITY).min(MAX_STACK_BYTES)
+}
+
+/// Starts an operating-system thread with room for `stack_bytes` of Java frames.
+pub(crate) fn spawn<T: Send + 'static>(
+    name: &str,
+    stack_bytes: usize,
+    body: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    std::thread::Builder::new().name(name.replace('\0', " ")).stack_size(stack_bytes + RESERVED_STACK_BYTES).spawn(body)
+}
+
+pub(crate) fn remember_main_group(group: Handle) {
+    MAIN_GROUP.get_or_init(|| Root::new(group));
+}
+
+pub(crate) fn main_group() -> Handle {
+    MAIN_GROUP.get().and_then(Root::get).expect("the library has booted")
+}
+
+/// The thread behind a live `java.lang.Thread`. It is good until the caller's next safepoint.
+pub(crate) fn of(thread: Handle) -> Option<&'static Thread> {
+    // SAFETY: the field is zero or the address of a thread, which is freed no sooner than the first stop of the world
+    // after the field is cleared.
+    unsafe { (thread.get::<u64>(field!(THREAD, "eetop")) as *const Thread).as_ref() }
+}
+
+/// The object that holds a thread's settings, and their offsets. From JDK 21 it is not the thread itself.
+struct Settings {
+    holder: Option<Handle>,
+    daemon: u32,
+    stack_size: u32,
+}
+
+impl Settings {
+    fn of(thread: Handle) -> Settings {
+        const HOLDER: &str = "java/lang/Thread$FieldHolder";
+        match optional_field!(THREAD, "holder") {
+            Some(holder) => Settings {
+                holder: thread.get_object(holder),
+                daemon: field!(HOLDER, "daemon"),
+                stack_size: field!(HOLDER, "stackSize"),
+            },
+            None => Settings {
+                holder: Some(thread),
+                daemon: field!(THREAD, "daemon"),
+                stack_size: field!(THREAD, "stackSize"),
+            },
+        }
+    }
+}
+
+/// A thread without settings is a virtual one, and so a daemon.
+pub(crate) fn is_daemon(thread: Handle) -> bool {
+    let settings = Settings::of(thread);
+    settings.holder.is_none_or(|holder| holder.get(settings.daemon))
+}
+
+fn become_thread(object: Handle) {
+    let thread = Thread::current();
+    thread.block.current_thread.set(object.address());
+    object.set(field!(THREAD, "eetop"), std::ptr::from_ref(thread) as u64);
+}
+
+fn count_started(object: Handle) {
+    Thread::current().set_status(ThreadStatus::Runnable);
+    *USER_THREADS.lock() += usize::from(!is_daemon(object));
+}
+
+/// Gives the calling thread, which is attached, a `java.lang.Thread`.
+pub(crate) fn adopt_current(name: &str, group: Handle, daemon: bool) -> Throws<()> {
+    class!(THREAD).initialize()?;
+    let object = new_instance(class!(THREAD))?;
+    // The constructor takes its settings from the current thread, which is the one being constructed.
+    if let Some(priority) = optional_field!(THREAD, "priority") {
+        object.set(priority, NORMAL_PRIORITY);
+    }
+    become_thread(object);
+    let constructor = method!(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+    constructor.call(&[object.into(), group.into(), new_string(name)?.into()])?;
+    let settings = Settings::of(object);
+    settings.holder.inspect(|holder| holder.set(settings.daemon, daemon));
+    count_started(object);
+    // JDK 17 lists a group's threads, and adds only the main thread by itself.
+    match class!("java/lang/ThreadGroup").declared_method("add", "(Ljava/lang/Thread;)V") {
+        Some(add) if name != "main" => add.call(&[group.into(), object.into()]).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// `Thread.start0`
+pub(crate) fn start(object: Handle) -> Throws<()> {
+    let settings = Settings::of(object);
+    let requested = settings.holder.and_then(|holder| usize::try_from(holder.get::<i64>(settings.stack_size)).ok());
+    let stack_bytes = java_stack_bytes(requested.filter(|&bytes| bytes > 0).or(vm().options.stack_bytes));
+    let name = object.get_object(field!(THREAD, "name")).map(Handle::to_text).unwrap_or_default();
+    let (root, (announce, started)) = (Root::new(object), mpsc::sync_channel(1));
+    let body = move || {
+        Thread::attach(stack_bytes);
+        let object = root.get().expect("the root holds the thread");
+        drop(root);
+        become_thread(object);
+        count_started(object);
+        _ = announce.send(());
+        finish_current(method!(THREAD, "run", "()V").call_virtual(&[object.into()]).map(drop));
+        Thread::detach();
+    };
+    let alive = Thread::current().blocking(|| spawn(&name, stack_bytes, body).is_ok() && started.recv().is_ok());
+    let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
+    if alive { Ok(()) } else { Err(throw("java/lang/OutOfMemoryError", message)) }
+}
+
+/// Ends the calling thread's `java.lang.Thread`, reporting the exception that it ended with.
+pub(crate) fn finish_current(outcome: Throws<()>) {
+    let thread = Thread::current();
+    let exception = outcome.err().map(Thrown::catch);
+    let Some(object) = thread.java_thread() else { return };
+    let report = |exception: Handle| {
+        method!(THREAD, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V")
+            .call(&[object.into(), exception.into()])
+    };
+    if let Some(Err(thrown)) = exception.map(report) {
+        let name = object.get_object(field!(THREAD, "name")).map(Handle::to_text).unwrap_or_default();
+        let class = thrown.catch().class().external_name();
+        eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+    }
+    let was_user_thread = !is_daemon(object);
+    _ = method!(THREAD, "exit", "()V").call(&[object.into()]).map_err(Thrown::catch);
+    let wake_joiners = || {
+        thread.set_status(ThreadStatus::Terminated);
+        object.set(field!(THREAD, "eetop"), 0u64);
+        thread.block.current_thread.set(0);
+        thread.notify(object, usize::MAX)
+    };
+    _ = thread.synchronized(object, wake_joiners).map_err(Thrown::catch);
+    if was_user_thread {
+        *USER_THREADS.lock() -= 1;
+        USER_THREAD_ENDED.notify_all();
+    }
+}
+
+pub(crate) fn wait_for_user_threads() {
+    Thread::current().blocking(|| USER_THREAD_ENDED.wait_while(&mut USER_THREADS.lock(), |alive| *alive > 0));
+}
+
+/// Every live `java.lang.Thread`.
+pub(crate) fn all() -> Vec<Handle> {
+    vm().world.stop(|threads| threads.iter().filter_map(|thread| thread.java_thread()).collect())
+}
