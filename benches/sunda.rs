@@ -1,0 +1,152 @@
+//! Times class parsing, both compilers, and one loop with and without inlining.
+
+#[path = "../src/jdk.rs"]
+mod jdk;
+
+use std::hint::black_box;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use ristretto_jimage::Image;
+use sunda_abi::Slot;
+use sunda_abi::map::{CODE, METADATA};
+use sunda_baseline::{HandleOffsets, Linker, Mode, ProfileLayout, SharedStubs, compile};
+use sunda_classfile::{Bci, ClassFile, Instruction, ParseOptions};
+use tempfile::TempDir;
+
+use crate::jdk::Jdk;
+
+type Result<T> = std::result::Result<T, String>;
+
+/// The classes of `java.util` and its subpackages.
+fn library_classes(jdk: &Jdk) -> Vec<Vec<u8>> {
+    let image = Image::from_file(&jdk.home.join("lib/modules")).unwrap();
+    let in_package =
+        image.iter().flatten().filter(|resource| resource.full_name().starts_with("/java.base/java/util/"));
+    in_package.filter(|resource| resource.extension() == "class").map(|resource| resource.data().to_vec()).collect()
+}
+
+fn parsing(criterion: &mut Criterion) {
+    let jdk = Jdk::find(None).unwrap();
+    println!("on JDK {}", jdk.version);
+    let classes = library_classes(&jdk);
+    let mut group = criterion.benchmark_group("parse");
+    group.throughput(Throughput::Bytes(classes.iter().map(|bytes| bytes.len() as u64).sum()));
+    for (name, trusted) in [("checked", false), ("trusted", true)] {
+        let options = ParseOptions { trusted, newest_version: jdk.feature as u16 + 44, ..ParseOptions::default() };
+        let parse = |bytes: &Vec<u8>| drop(black_box(ClassFile::parse_with(bytes, &options)));
+        group.bench_function(name, |bencher| bencher.iter(|| classes.iter().for_each(parse)));
+    }
+}
+
+/// Answers as the runtime does for a method with nothing resolved. The code is never run.
+struct Unresolved;
+
+impl Linker for Unresolved {
+    fn resolved(&mut self, _: Bci, _: Instruction) -> Option<Slot> {
+        None
+    }
+
+    fn slot(&mut self, _: Bci, _: Instruction) -> u32 {
+        METADATA.start
+    }
+
+    fn method_header(&mut self) -> u32 {
+        METADATA.start
+    }
+
+    fn profile(&mut self) -> u32 {
+        METADATA.start
+    }
+
+    fn holder_mirror(&mut self) -> u32 {
+        METADATA.start
+    }
+
+    fn boolean_array_class(&mut self) -> u32 {
+        METADATA.start
+    }
+
+    fn handle_offsets(&mut self) -> HandleOffsets {
+        HandleOffsets { form: 8, vmentry: 8, member_method: 8 }
+    }
+}
+
+fn baseline_compilation(criterion: &mut Criterion) {
+    let classes = library_classes(&Jdk::find(None).unwrap());
+    let classes: Vec<_> = classes.iter().map(|bytes| ClassFile::parse(bytes).unwrap()).collect();
+    let methods = || classes.iter().flat_map(|class| class.methods.iter().map(move |method| (class, method)));
+    let (stubs, _) = SharedStubs::generate(CODE.start);
+    let bytecode = methods().flat_map(|(_, method)| &method.code).map(|code| code.bytes.len() as u64).sum();
+    criterion.benchmark_group("compile").throughput(Throughput::Bytes(bytecode)).bench_function(
+        "baseline",
+        |bencher| {
+            bencher.iter(|| {
+                for (class, method) in methods() {
+                    let layout = ProfileLayout::of(class, method);
+                    black_box(compile(class, method, &layout, &stubs, &mut Unresolved, Mode::Normal));
+                }
+            });
+        },
+    );
+}
+
+/// The Shapes sample and its driver.
+fn compile_shapes() -> TempDir {
+    let classes = tempfile::tempdir().unwrap();
+    let mut javac = Command::new(Jdk::find(None).unwrap().home.join("bin/javac"));
+    javac.current_dir(env!("CARGO_MANIFEST_DIR")).args(["java-samples/Shapes.java", "benches/ShapePasses.java", "-d"]);
+    assert!(javac.arg(classes.path()).status().unwrap().success());
+    classes
+}
+
+fn sunda(classes: &TempDir) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sunda"));
+    command.arg("-cp").arg(classes.path());
+    command
+}
+
+/// The optimizer's own time for `Shapes.coveredArea`, as the record of a fresh run gives it.
+fn optimizing_compilation(criterion: &mut Criterion) {
+    let classes = compile_shapes();
+    let record = classes.path().join("record.json");
+    let compile_once = |_| {
+        let mut run = sunda(&classes);
+        run.arg(format!("--record={}", record.display())).args(["-Xbatch", "Shapes", "1000"]);
+        assert!(run.output().unwrap().status.success());
+        let record: serde_json::Value = serde_json::from_slice(&std::fs::read(&record).unwrap()).unwrap();
+        let mut compilations = record["compilations"].as_array().unwrap().iter();
+        let compilation = compilations.rfind(|compilation| compilation["method"] == "Shapes::coveredArea").unwrap();
+        Duration::from_nanos(compilation["compile_ns"].as_u64().unwrap())
+    };
+    // Each iteration starts a VM, which takes a hundred times as long as what is measured.
+    let mut group = criterion.benchmark_group("compile");
+    group.sample_size(10).warm_up_time(Duration::from_millis(5)).measurement_time(Duration::from_millis(100));
+    group.bench_function("optimizer", |bencher| bencher.iter_custom(|runs| (0..runs).map(compile_once).sum()));
+}
+
+/// Each variant is one VM that stays up, so that criterion's warm-up is the JIT's too.
+fn inline_versus_outline(criterion: &mut Criterion) {
+    let classes = compile_shapes();
+    let mut group = criterion.benchmark_group("shapes");
+    group.throughput(Throughput::Elements(1000));
+    for (name, option) in [("inline", "-XX:+Inline"), ("outline", "-XX:-Inline"), ("baseline", "-Xint")] {
+        let mut command = sunda(&classes);
+        let mut vm =
+            command.args([option, "ShapePasses"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (mut requests, mut answers) = (vm.stdin.take().unwrap(), BufReader::new(vm.stdout.take().unwrap()).lines());
+        group.bench_function(name, |bencher| {
+            bencher.iter_custom(|passes| {
+                writeln!(requests, "{passes}").unwrap();
+                Duration::from_nanos(answers.next().unwrap().unwrap().parse().unwrap())
+            });
+        });
+        drop(requests);
+        assert!(vm.wait().unwrap().success());
+    }
+}
+
+criterion_group!(benches, parsing, baseline_compilation, optimizing_compilation, inline_versus_outline);
+criterion_main!(benches);

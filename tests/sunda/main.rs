@@ -1,0 +1,6 @@
+//! The `sunda` command, run as a user runs it, with `java` as the judge of what is right.
+
+mod launcher;
+mod programs;
+mod source_programs;
+mod support;

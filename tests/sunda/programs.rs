@@ -1,0 +1,109 @@
+//! Each program under `tests/programs` must give `java`'s standard output and exit status, in every mode.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::support::{JDK, run, sunda, tool};
+
+/// The variable that replaces the modes: sets of options, separated by commas.
+const MODES_VARIABLE: &str = "SUNDA_TEST_MODES";
+const DEFAULT_MODES: &str = "-Xint,";
+
+fn sources() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs")
+}
+
+/// Programs in `jdk25` use that JDK's language and library.
+fn suits_jdk(program: &str) -> bool {
+    JDK.feature >= 25 || !program.starts_with("jdk25/")
+}
+
+/// Holds a directory of classes for each program, compiled when they are older than its source.
+static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("programs-{}", JDK.feature));
+    let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    let mut compile = tool("java");
+    compile.arg("-XX:TieredStopAtLevel=1").arg(sources().join("CompileEach.java"));
+    for program in PROGRAMS.iter().filter(|program| suits_jdk(program)) {
+        let (source, directory) = (sources().join(format!("{program}.java")), classes.join(program));
+        if modified(&directory.join(format!("{}.class", main_class(program)))) < modified(&source) {
+            compile.args([source, directory]);
+        }
+    }
+    run(&mut compile).success();
+    classes
+});
+
+fn main_class(program: &str) -> &str {
+    program.split_once('/').unwrap().1
+}
+
+fn check(program: &str) {
+    if !suits_jdk(program) {
+        return eprintln!("{program} needs a newer JDK than {}", JDK.feature);
+    }
+    let outcome = |command: &mut Command| {
+        run(command
+            .args(["--enable-native-access=ALL-UNNAMED", "-cp"])
+            .arg(CLASSES.join(program))
+            .arg(main_class(program)))
+    };
+    let expected = outcome(&mut tool("java"));
+    assert!(!expected.output.is_empty(), "{expected:?}");
+    for mode in std::env::var(MODES_VARIABLE).as_deref().unwrap_or(DEFAULT_MODES).split(',') {
+        eprintln!("sunda {mode} {program}");
+        outcome(sunda().args(mode.split_whitespace())).assert_same_as(&expected);
+    }
+}
+
+#[test]
+fn every_program_has_a_test() {
+    let groups = sources().read_dir().unwrap().flat_map(|group| group.unwrap().path().read_dir());
+    for file in groups.flatten().map(|file| file.unwrap().path().with_extension("")) {
+        assert!(PROGRAMS.iter().any(|program| file.ends_with(program)), "{} is not listed", file.display());
+    }
+}
+
+macro_rules! programs {
+    ($($test:ident = $program:literal,)*) => {
+        const PROGRAMS: &[&str] = &[$($program,)*];
+        $(#[test] fn $test() { check($program) })*
+    };
+}
+
+programs! {
+    arithmetic_corners = "core/ArithmeticCorners",
+    array_checks = "core/ArrayChecks",
+    class_init_order = "core/ClassInitOrder",
+    exception_flow = "core/ExceptionFlow",
+    hand_written_bytecode = "core/HandWrittenBytecode",
+    method_selection = "core/MethodSelection",
+    null_messages = "core/NullMessages",
+    odd_strings = "core/OddStrings",
+    records_and_lambdas = "core/RecordsAndLambdas",
+    stack_and_heap_pressure = "core/StackAndHeapPressure",
+    switch_forms = "core/SwitchForms",
+    aliasing_and_reductions = "jit/AliasingAndReductions",
+    cold_initialiser = "jit/ColdInitialiser",
+    escape_rebuild = "jit/EscapeRebuild",
+    inlined_traces = "jit/InlinedTraces",
+    late_subclass = "jit/LateSubclass",
+    moving_objects = "jit/MovingObjects",
+    osr_live_locals = "jit/OsrLiveLocals",
+    range_checks = "jit/RangeChecks",
+    receiver_change = "jit/ReceiverChange",
+    spin_and_retarget = "jit/SpinAndRetarget",
+    collections_and_streams = "library/CollectionsAndStreams",
+    concurrent_work = "library/ConcurrentWork",
+    files_and_archives = "library/FilesAndArchives",
+    handles_tour = "library/HandlesTour",
+    loaders_and_hidden_classes = "library/LoadersAndHiddenClasses",
+    reflection_and_proxies = "library/ReflectionAndProxies",
+    serialize_over_loopback = "library/SerializeOverLoopback",
+    text_numbers_time = "library/TextNumbersTime",
+    foreign_memory_and_calls = "jdk25/ForeignMemoryAndCalls",
+    gatherers_and_proxies = "jdk25/GatherersAndProxies",
+    pattern_switches = "jdk25/PatternSwitches",
+    virtual_thread_scopes = "jdk25/VirtualThreadScopes",
+}

@@ -1,0 +1,132 @@
+//! Running `sunda` and the JDK's tools.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+/// A run that takes this long has hung.
+const TIME_LIMIT: Duration = Duration::from_secs(240);
+const OPTION_VARIABLES: [&str; 4] = ["CLASSPATH", "JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"];
+
+pub struct Jdk {
+    pub home: PathBuf,
+    pub feature: u32,
+}
+
+/// The JDK that `sunda` itself finds.
+pub static JDK: LazyLock<Jdk> = LazyLock::new(|| {
+    let version = run(sunda().arg("--version")).output;
+    let found = version.split_once("class library: JDK ").and_then(|(_, rest)| rest.trim_end().split_once(" in "));
+    let (version, home) = found.unwrap_or_else(|| panic!("the tests need a JDK:\n{version}"));
+    Jdk { home: home.into(), feature: version[..2].parse().unwrap() }
+});
+
+fn command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    OPTION_VARIABLES.iter().fold(&mut command, Command::env_remove).env("LC_ALL", "C.UTF-8").stdin(Stdio::null());
+    command
+}
+
+pub fn sunda() -> Command {
+    command(env!("CARGO_BIN_EXE_sunda").as_ref())
+}
+
+/// A program in the JDK's `bin`.
+pub fn tool(name: &str) -> Command {
+    command(&JDK.home.join("bin").join(name))
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    /// `None` after a signal.
+    pub status: Option<i32>,
+    pub output: String,
+    pub errors: String,
+}
+
+impl Outcome {
+    /// The standard output of a run that must have succeeded.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.status, Some(0), "{}", self.errors);
+        self.output
+    }
+
+    /// Checks for a clean failure that says each of these things.
+    #[track_caller]
+    pub fn assert_fails_with(&self, expected: &[&str]) {
+        assert_eq!(self.status, Some(1), "{self:?}");
+        assert!(expected.iter().all(|part| self.errors.contains(part)), "{}", self.errors);
+        assert!(!self.errors.contains("panicked"), "{}", self.errors);
+    }
+
+    #[track_caller]
+    pub fn assert_same_as(&self, expected: &Outcome) {
+        for (line, (ours, theirs)) in (1..).zip(self.output.lines().zip(expected.output.lines())) {
+            assert_eq!(ours, theirs, "at line {line}; standard error:\n{}", self.errors);
+        }
+        assert_eq!((self.status, &self.output), (expected.status, &expected.output), "{}", self.errors);
+    }
+}
+
+pub fn run(command: &mut Command) -> Outcome {
+    let directory = tempfile::tempdir().unwrap();
+    let [output, errors] = ["output", "errors"].map(|name| directory.path().join(name));
+    let mut child =
+        command.stdout(File::create(&output).unwrap()).stderr(File::create(&errors).unwrap()).spawn().unwrap();
+    let started = Instant::now();
+    while child.try_wait().unwrap().is_none() && started.elapsed() < TIME_LIMIT {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    child.kill().unwrap();
+    let read = |path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned();
+    Outcome { status: child.wait().unwrap().code(), output: read(output), errors: read(errors) }
+}
+
+/// A directory to run commands in, with a cache of its own.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn with_files(files: &[(&str, &str)]) -> Scratch {
+        let scratch = Scratch(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| scratch.write(name, text));
+        scratch
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn here(&self, mut command: Command) -> Command {
+        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.path("cache"));
+        command
+    }
+
+    /// Runs a tool of the JDK, which must succeed, with arguments separated by spaces.
+    #[track_caller]
+    pub fn tool(&self, name: &str, arguments: &str) {
+        run(self.here(tool(name)).args(arguments.split(' '))).success();
+    }
+
+    pub fn sunda(&self, arguments: &[&str]) -> Outcome {
+        run(self.here(sunda()).args(arguments))
+    }
+
+    /// Checks that `sunda` and `java` agree, and returns what `sunda` did.
+    #[track_caller]
+    pub fn compare(&self, environment: &[(&str, &str)], arguments: &[&str]) -> Outcome {
+        let outcome = |command| run(self.here(command).envs(environment.iter().copied()).args(arguments));
+        let ours = outcome(sunda());
+        ours.assert_same_as(&outcome(tool("java")));
+        ours
+    }
+}
