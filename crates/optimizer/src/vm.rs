@@ -4,7 +4,7 @@
 //! is either guarded in the graph or returned as an [`Assumption`](crate::Assumption).
 
 use smallvec::SmallVec;
-use sunda_classfile::{Bci, ClassFile, Flow, Method};
+use sunda_classfile::{Bci, ClassFile, Code, Flow, Method};
 use sunda_ir::{Access, ClassId, Constant, Indexing, Location, MethodId, ObjectId, ProfileId, Speculation, Storage};
 
 /// What the optimizer may ask.
@@ -133,7 +133,12 @@ pub struct MethodInfo<'a> {
     pub is_overridable: bool,
 }
 
-impl MethodInfo<'_> {
+impl<'a> MethodInfo<'a> {
+    /// The method's bytecode, if that is what runs.
+    pub fn code(&self) -> Option<(&'a Code, &'a Flow)> {
+        self.method.code.as_ref().zip(self.flow)
+    }
+
     /// `pkg.Class::name`.
     pub fn display_name(&self) -> String {
         format!("{}::{}", self.class_file.name.replace('/', "."), self.method.name)
@@ -166,7 +171,7 @@ const TRUSTED_CLASSES: [&str; 9] =
 impl FieldInfo<'_> {
     /// Whether this is a final instance field that not even reflection can change.
     pub fn is_trusted_final(&self, vm: &dyn Vm) -> bool {
-        if !self.is_final || self.is_static {
+        if !self.is_final || self.is_static || self.is_call_site_target(vm) {
             return false;
         }
         let holder = vm.class(self.holder);
@@ -176,6 +181,11 @@ impl FieldInfo<'_> {
                 || holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.ends_with("Updater")
         };
         holder.is_record || holder.is_hidden || holder.is_trusted && listed()
+    }
+
+    /// Whether this is `CallSite.target`, which is declared final although the VM changes it.
+    pub fn is_call_site_target(&self, vm: &dyn Vm) -> bool {
+        self.name == "target" && vm.class(self.holder).name == "java/lang/invoke/CallSite"
     }
 
     /// How the graph names the field.
@@ -200,8 +210,6 @@ pub enum Link<'a> {
     Constant(Constant),
     /// For an ordinary invoke: the resolved method, or for `invokespecial` the selected one. `receiver` is the
     /// interface that `invokeinterface` names, or the class that `invokespecial`'s receiver must have.
-    ///
-    /// For `invokeBasic` and the `linkTo` methods, `method` is one whose entry does what they do.
     Method { method: MethodId, receiver: Option<ClassId> },
     /// For `invokedynamic`, `invokeExact` and kin: a static method, and the argument to add after the others, if the
     /// method has a parameter for it.
@@ -214,6 +222,13 @@ pub struct TypeProfile {
     pub nulls: u32,
     pub others: u32,
     pub rows: SmallVec<[(ClassId, u32); 8]>,
+}
+
+impl TypeProfile {
+    /// How many objects it has seen.
+    pub fn total(&self) -> u64 {
+        self.rows.iter().map(|row| u64::from(row.1)).sum::<u64>() + u64::from(self.others)
+    }
 }
 
 /// A copy of a [`HandleCell`](sunda_abi::profile::HandleCell).

@@ -1,0 +1,136 @@
+//! Calls through method handles and var handles.
+//!
+//! A handle is a tree of lambda forms over final fields. Once the handle is a constant each field folds, and each
+//! `invokeBasic` and `linkTo` call has a constant target. A handle in an ordinary field is made a constant by a guard
+//! on the one that the site has seen.
+
+use sunda_abi::{ClassHeader, Dispatch, MethodHeader, Supertype, offset};
+use sunda_classfile::Polymorphic;
+use sunda_ir::{
+    Access, BinaryOp, CallTarget, Comparison, Constant, Kind, Location, MemoryOrder, MethodId, NodeId, Reason, Storage,
+    Type, UnaryOp,
+};
+use sunda_record::{Binding, Decision};
+
+use super::{Callee, Invocation, Outcomes};
+use crate::HandleProfile;
+use crate::builder::{Address, Builder};
+use crate::context::kind_of;
+use crate::inline::Why;
+
+/// Calls the adapter of an `invokeExact`, an `invoke` or an access mode.
+pub(super) fn adapt(
+    b: &mut Builder<'_>,
+    mut call: Invocation,
+    adapter: MethodId,
+    outcomes: &mut Outcomes,
+) -> Option<()> {
+    if !bet_on_handle(b, &mut call)? && b.cx.inliner.postpones_polluted(call.origin, b.path.frequency) {
+        let site = b.cx.inliner.place(b.cx.vm, &call, adapter, b.path.frequency);
+        b.cx.inliner.conclude(site, Decision::Refused, Why::plain("the handle is not a constant"));
+        return super::make_call(b, &call, CallTarget::Direct(adapter), false, Some(site), outcomes);
+    }
+    super::dispatch(b, Invocation { callee: Callee::Direct(adapter, Binding::Handle), ..call }, outcomes)
+}
+
+/// Makes the handle a constant if the site has only seen one, and says whether it is one now.
+fn bet_on_handle(b: &mut Builder<'_>, call: &mut Invocation) -> Option<bool> {
+    let handle = call.arguments[0];
+    let profile = b.cx.inliner.sites[call.origin.scope as usize].profile;
+    if b.graph.as_object(handle).is_none()
+        && !b.is_allocation(handle)
+        && let Some(HandleProfile::One(seen)) = profile.map(|profile| b.cx.vm.handles(profile, call.origin.bci.into()))
+        && let Some(bet) = b.speculate(Reason::HandleProfile)
+    {
+        call.arguments[0] = b.constant(Constant::Object(seen));
+        let same = b.compare(Comparison::Equal, handle, call.arguments[0]);
+        b.guard(same, true, bet)?;
+    }
+    Some(b.graph.as_object(call.arguments[0]).is_some())
+}
+
+/// Carries out `invokeBasic` or a `linkTo` method.
+pub(super) fn link(
+    b: &mut Builder<'_>,
+    mut call: Invocation,
+    form: Polymorphic,
+    outcomes: &mut Outcomes,
+) -> Option<()> {
+    let member = if form == Polymorphic::InvokeBasic {
+        bet_on_handle(b, &mut call)?;
+        let lambda_form = read(b, call.arguments[0], "java/lang/invoke/MethodHandle", "form")?;
+        read(b, lambda_form, "java/lang/invoke/LambdaForm", "vmentry")?
+    } else {
+        *call.arguments.last()?
+    };
+    let dispatches = matches!(form, Polymorphic::LinkToVirtual | Polymorphic::LinkToInterface);
+    if let Some(method) = b.graph.as_object(member).and_then(|member| b.cx.vm.member_target(member))
+        && accepts(b, method, &call)
+    {
+        call.arguments.truncate(call.arguments.len() - usize::from(form != Polymorphic::InvokeBasic));
+        let info = b.cx.vm.method(method);
+        call.callee = if dispatches && info.is_overridable {
+            Callee::Virtual {
+                method,
+                interface: b.cx.vm.class(info.holder).is_interface.then_some(info.holder),
+                tested: false,
+            }
+        } else {
+            Callee::Direct(method, Binding::Handle)
+        };
+        return super::dispatch(b, call, outcomes);
+    }
+    let caller = b.cx.inliner.sites[call.origin.scope as usize].method;
+    let site = b.cx.inliner.place(b.cx.vm, &call, caller, b.path.frequency);
+    b.cx.inliner.conclude(site, Decision::Refused, Why::plain("the handle is not a constant"));
+    let method = read(b, member, "java/lang/invoke/MemberName", ".target")?;
+    let target = if dispatches { select(b, call.arguments[0], method) } else { method };
+    call.arguments.push(target);
+    super::make_call(b, &call, CallTarget::Indirect, true, Some(site), outcomes)
+}
+
+/// Whether a call's kinds are a method's. They may not be in code that a type check is about to prove dead.
+fn accepts(b: &Builder<'_>, method: MethodId, call: &Invocation) -> bool {
+    let method = b.cx.vm.method(method).method;
+    let types = method.types();
+    let mut given = call.arguments.iter().map(|&argument| b.graph.kind(argument));
+    types.argument_kinds(!method.flags.is_static()).all(|kind| given.next() == Some(kind_of(kind)))
+        && call.result.kind().is_none_or(|kind| types.result.kind().map(kind_of) == Some(kind))
+}
+
+/// A field on the way from a handle to its code. An older value is as good as a newer, so any may be folded.
+fn read(b: &mut Builder<'_>, object: NodeId, class: &str, name: &str) -> Option<NodeId> {
+    let access = b.cx.boot_field(class, name).expect("java.lang.invoke has the fields that the VM links through");
+    let is_instance = b.cx.vm.find_class(None, class).and_then(|class| b.known_instance(object, class)) == Some(true);
+    let constant = b.graph.as_object(object).filter(|_| is_instance && access.storage == Storage::Reference);
+    match constant.map(|object| b.cx.vm.read(Some(object), access.offset as u32, access.storage)) {
+        Some(value @ Constant::Object(_)) => Some(b.constant(value)),
+        _ => b.load(Address::field(access, object), MemoryOrder::Plain),
+    }
+}
+
+fn word(b: &mut Builder<'_>, address: NodeId, offset: i32) -> NodeId {
+    let index = b.graph.unary(UnaryOp::Convert(Kind::Long), address);
+    let access = Access { offset, ..Access::bytes(Location::Raw, Storage::Int) };
+    b.plain_load(Address { access, base: NodeId::NONE, index }, Type::of(Kind::Int))
+}
+
+/// The method that a receiver selects for a method only known at run time. Each load is safe for any dispatch.
+fn select(b: &mut Builder<'_>, receiver: NodeId, method: NodeId) -> NodeId {
+    let class = b.class_of(receiver);
+    let [dispatch, holder, table_offset] =
+        [offset!(MethodHeader, dispatch), offset!(MethodHeader, holder), offset!(MethodHeader, table_offset)]
+            .map(|offset| word(b, method, offset));
+    let [supertypes, mask] =
+        [offset!(ClassHeader, supertypes), offset!(ClassHeader, supertype_mask)].map(|offset| word(b, class, offset));
+    let key = word(b, holder, offset!(ClassHeader, key));
+    let position = b.graph.binary(BinaryOp::And, key, mask);
+    let supertype = b.graph.binary(BinaryOp::Add, supertypes, position);
+    let itable = word(b, supertype, offset!(Supertype, itable));
+    let [is_direct, is_interface] =
+        [Dispatch::Direct, Dispatch::Interface].map(|kind| b.compare_with(Comparison::Equal, dispatch, kind as i64));
+    let table = b.graph.select(is_interface, itable, class);
+    let entry = b.graph.binary(BinaryOp::Add, table, table_offset);
+    let selected = word(b, entry, 0);
+    b.graph.select(is_direct, method, selected)
+}

@@ -1,0 +1,130 @@
+//! Copying, cloning and reflectively making arrays.
+
+use sunda_ir::{
+    BinaryOp, ClassId, Comparison, Constant, MemoryOrder, NodeId, Nullness, Op, Reason, Speculation, Storage,
+};
+
+use super::{DECLINED, Expander, Expansion};
+use crate::builder::Address;
+
+/// The longest copy of a constant length that becomes loads and stores, which escape analysis can see through.
+const MOST_UNROLLED: i64 = 8;
+
+impl Expander<'_, '_> {
+    /// The type of an array's elements, and their class, if the value is known to be an array.
+    fn elements(&self, array: NodeId) -> Option<(Storage, Option<ClassId>)> {
+        self.b.cx.vm.class(self.b.reference(array).class?).element
+    }
+
+    fn require(&mut self, condition: NodeId, expected: bool, bet: Speculation) -> Option<()> {
+        self.b.guard(condition, expected, bet)
+    }
+
+    /// Guards that `length` elements from `start` are in an array. The length is not negative.
+    fn require_range(&mut self, array: NodeId, start: NodeId, length: NodeId, bet: Speculation) -> Option<()> {
+        let negative = self.b.compare_with(Comparison::Less, start, 0);
+        self.require(negative, false, bet)?;
+        // The sum of two ints that are not negative cannot wrap as an unsigned one.
+        let (end, size) = (self.b.graph.binary(BinaryOp::Add, start, length), self.b.array_length(array));
+        let overruns = self.b.compare(Comparison::Below, size, end);
+        self.require(overruns, false, bet)
+    }
+
+    /// Copies elements whose bounds and types are checked.
+    fn move_elements(&mut self, element: Storage, operands: [NodeId; 5]) -> Option<()> {
+        let [source, from, target, to, length] = operands;
+        let Some(count) = self.b.graph.as_integer(length).filter(|&count| count <= MOST_UNROLLED) else {
+            self.b.append(Op::ArrayCopy(element), &operands, sunda_ir::Type::Void);
+            return Some(());
+        };
+        let at = |x: &mut Self, array, start, n| {
+            Address::element(element, array, x.b.graph.binary_with(BinaryOp::Add, start, n))
+        };
+        let mut values = Vec::new();
+        for n in 0..count {
+            let address = at(self, source, from, n);
+            values.push(self.b.load(address, MemoryOrder::Plain)?);
+        }
+        for (n, value) in (0..).zip(values) {
+            let address = at(self, target, to, n);
+            self.b.store(address, MemoryOrder::Plain, value);
+        }
+        Some(())
+    }
+}
+
+pub(super) fn copy(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let operands @ [source, from, target, to, length] = [0, 1, 2, 3, 4].map(|n| x.argument(n));
+    let (of_source, of_target) = (x.elements(source), x.elements(target));
+    let (Some((element, _)), Some(bet)) = (of_source.or(of_target), x.b.speculate(Reason::Intrinsic)) else {
+        return DECLINED;
+    };
+    for array in [source, target] {
+        let is_null = x.b.is_null(array);
+        x.require(is_null, false, bet)?;
+    }
+    // If the source's class is a subtype of the target's, and one is an array, then both are and every element fits.
+    let [source_class, target_class] = [source, target].map(|array| x.b.class_of(array));
+    let fits = if source == target {
+        x.b.graph.int(1)
+    } else if of_target.is_some() {
+        x.b.is_subtype(source_class, target_class)
+    } else {
+        x.b.compare(Comparison::Equal, source_class, target_class)
+    };
+    x.require(fits, true, bet)?;
+    let negative = x.b.compare_with(Comparison::Less, length, 0);
+    x.require(negative, false, bet)?;
+    x.require_range(source, from, length, bet)?;
+    x.require_range(target, to, length, bet)?;
+    x.move_elements(element, operands)?;
+    x.give(NodeId::NONE)
+}
+
+pub(super) fn clone(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let original = x.argument(0);
+    let Some((element, _)) = x.elements(original) else { return clone_instance(x) };
+    let (class, length, zero) = (x.b.class_of(original), x.b.array_length(original), x.b.graph.int(0));
+    let copy = x.b.allocate_array(element, class, length);
+    x.b.learn(copy, sunda_ir::Type::Reference(x.b.reference(original)));
+    x.move_elements(element, [original, zero, copy, zero, length])?;
+    x.give(copy)
+}
+
+fn clone_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let (vm, original) = (x.b.cx.vm, x.argument(0));
+    let classes = x.b.reference(original).exact_class().zip(vm.find_class(None, "java/lang/Cloneable"));
+    let Some((class, _)) =
+        classes.filter(|&(class, cloneable)| vm.is_subtype(class, cloneable) && !vm.class(class).is_special)
+    else {
+        return DECLINED;
+    };
+    let copy = x.b.allocate(class);
+    for &(_, field) in x.b.cx.fields_of(class).iter() {
+        let address = Address::field(x.b.cx.access(field), original);
+        let value = x.b.plain_load(address, x.b.loaded_type(&address));
+        x.b.store(Address { base: copy, ..address }, MemoryOrder::Plain, value);
+    }
+    x.give(copy)
+}
+
+/// `Array.newInstance` of a class that is a constant.
+pub(super) fn new_array(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let element = x.b.class_behind(x.argument(0)).and_then(|class| x.b.as_class(class));
+    let class = element.and_then(|element| x.b.cx.vm.array_class(element));
+    let (Some(class), Some(bet)) = (class, x.b.speculate(Reason::Intrinsic)) else { return DECLINED };
+    let negative = x.b.compare_with(Comparison::Less, x.argument(1), 0);
+    x.require(negative, false, bet)?;
+    let class = x.b.constant(Constant::Class(class));
+    let array = x.b.allocate_array(Storage::Reference, class, x.argument(1));
+    x.give(array)
+}
+
+pub(super) fn length(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let array = x.argument(0);
+    if x.elements(array).is_none() || x.b.reference(array).nullness != Nullness::Never {
+        return DECLINED;
+    }
+    let length = x.b.array_length(array);
+    x.give(length)
+}

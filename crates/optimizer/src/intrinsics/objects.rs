@@ -1,0 +1,147 @@
+//! What `Object`, `Class`, `Thread` and `Reflection` ask of the VM.
+
+use sunda_abi::object;
+use sunda_classfile::Annotations;
+use sunda_ir::{
+    Access, BinaryOp, ClassPart, Comparison, Constant, Indexing, Location, MemoryOrder, NodeId, Nullness, Op, Reason,
+    Reference, Storage, Type,
+};
+
+use super::{DECLINED, Expander, Expansion};
+use crate::builder::Address;
+use crate::{Initialization, MethodInfo};
+
+const NULL_PROBABILITY: f32 = 0.05;
+const UNHASHED_PROBABILITY: f32 = 0.0005;
+
+impl Expander<'_, '_> {
+    /// The class that a `java.lang.Class`, which is not null, stands for.
+    pub(super) fn class_of_mirror(&mut self, mirror: NodeId) -> Option<NodeId> {
+        if let Some(class) = self.b.class_behind(mirror) {
+            return Some(class);
+        }
+        let target = self.b.cx.boot_field("java/lang/Class", ".target").expect("a mirror names its class");
+        self.b.load(Address::field(target, mirror), MemoryOrder::Plain)
+    }
+
+    /// Returns `if_null` on the path where a value is null, and goes on along the other.
+    fn unless_null(&mut self, value: NodeId, if_null: NodeId) -> Option<()> {
+        let is_null = self.b.is_null(value);
+        let [null, object] = self.b.branch(is_null, NULL_PROBABILITY);
+        self.outcomes.returns.extend(null.map(|path| (path, if_null)));
+        self.b.resume(object)
+    }
+
+    fn is_instance_of_receiver(&mut self, object: NodeId) -> Option<NodeId> {
+        let (class, actual) = (self.class_of_mirror(self.argument(0))?, self.b.class_of(object));
+        Some(self.b.is_subtype(actual, class))
+    }
+}
+
+pub(super) fn get_class(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let class = x.b.class_of(x.argument(0));
+    let mirror = x.b.class_part(ClassPart::Mirror, class);
+    x.give(mirror)
+}
+
+/// Reads the hash from the mark, and leaves the first call for each object to the VM.
+pub(super) fn identity_hash(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let (object, zero) = (x.argument(0), x.b.graph.int(0));
+    x.unless_null(object, zero)?;
+    let access =
+        Access { location: Location::Any, storage: Storage::Int, indexing: Indexing::None, offset: object::MARK };
+    let mark = x.b.load(Address::field(access, object), MemoryOrder::Plain)?;
+    let hash = x.b.graph.binary_with(BinaryOp::UnsignedShiftRight, mark, object::HASH_SHIFT.into());
+    let unhashed = x.b.compare(Comparison::Equal, hash, zero);
+    let [slow, fast] = x.b.branch(unhashed, UNHASHED_PROBABILITY);
+    x.outcomes.returns.extend(fast.map(|path| (path, hash)));
+    x.b.resume(slow).map(|()| Expansion::Partial)
+}
+
+pub(super) fn is_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let no = x.b.graph.int(0);
+    x.unless_null(x.argument(1), no)?;
+    let result = x.is_instance_of_receiver(x.argument(1))?;
+    x.give(result)
+}
+
+pub(super) fn cast(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return DECLINED };
+    let object = x.argument(1);
+    let class = x.b.class_behind(x.argument(0)).and_then(|class| x.b.as_class(class));
+    if class.is_none_or(|class| x.b.known_instance(object, class) != Some(true)) {
+        x.unless_null(object, object)?;
+        let fits = x.is_instance_of_receiver(object)?;
+        x.b.guard(fits, true, bet)?;
+    }
+    x.give(object)
+}
+
+pub(super) fn is_assignable_from(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    // A mirror that is not known to be a class's may be a primitive type's, which only the VM can answer for.
+    let Some(subtype) = x.b.class_behind(x.argument(1)) else { return DECLINED };
+    let supertype = x.class_of_mirror(x.argument(0))?;
+    let result = x.b.is_subtype(subtype, supertype);
+    x.give(result)
+}
+
+pub(super) fn class_property(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let Some(class) = x.b.class_behind(x.argument(0)).and_then(|class| x.b.as_class(class)) else { return DECLINED };
+    let info = x.b.cx.vm.class(class);
+    let answer = x.b.graph.int(i32::from(match &*x.method.method.name {
+        "isArray" => info.element.is_some(),
+        "isInterface" => info.is_interface,
+        "isHidden" => info.is_hidden,
+        _ => false,
+    }));
+    x.give(answer)
+}
+
+pub(super) fn current_thread(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let ty = Type::Reference(Reference { class: Some(x.method.holder), exact: false, nullness: Nullness::Never });
+    let thread = x.b.graph.unique(Op::CurrentThread, &[], ty);
+    x.give(thread)
+}
+
+pub(super) fn keep_alive(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    x.effect(Op::KeepAlive, &[x.argument(0)])
+}
+
+pub(super) fn is_constant(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let answer = match x.b.graph.as_constant(x.argument(0)) {
+        Some(_) => x.b.graph.int(1),
+        None => x.b.graph.unique(Op::IsConstant, &[x.argument(0)], Type::BOOLEAN),
+    };
+    x.give(answer)
+}
+
+pub(super) fn allocate_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let Some(class) = x.b.class_behind(x.argument(1)).and_then(|class| x.b.as_class(class)) else { return DECLINED };
+    let info = x.b.cx.vm.class(class);
+    let concrete = !info.is_abstract && !info.is_interface && info.element.is_none() && info.name != "java/lang/Class";
+    if !concrete || info.initialization != Initialization::Done {
+        return DECLINED;
+    }
+    let instance = x.b.allocate(class);
+    x.give(instance)
+}
+
+/// The class that called the caller-sensitive method, when that call was inlined too.
+pub(super) fn caller_class(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let (cx, vm) = (&x.b.cx, x.b.cx.vm);
+    let accessor = vm.find_class(None, "jdk/internal/reflect/MethodAccessorImpl");
+    // The frames that carry out a reflective or method handle call are not its caller.
+    let is_plumbing = |frame: &MethodInfo<'_>| {
+        cx.has_annotation(frame, Annotations::LAMBDA_FORM_COMPILED)
+            || accessor.is_some_and(|accessor| vm.is_subtype(frame.holder, accessor))
+            || (&*frame.class_file.name, &*frame.method.name) == ("java/lang/reflect/Method", "invoke")
+    };
+    let caller = {
+        let mut frames = cx.inliner.ancestry(x.call.origin.scope).map(|site| vm.method(site.method));
+        let asker = frames.next().filter(|asker| cx.has_annotation(asker, Annotations::CALLER_SENSITIVE));
+        asker.and_then(|_| frames.find(|frame| !is_plumbing(frame)))
+    };
+    let Some(caller) = caller else { return DECLINED };
+    let mirror = x.b.constant(Constant::Object(vm.mirror(caller.holder)));
+    x.give(mirror)
+}

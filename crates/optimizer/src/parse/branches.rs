@@ -1,0 +1,179 @@
+//! Conditional branches and switches, and what their profiles say.
+//!
+//! A way that a mature profile has never seen taken is not parsed: a guard stands in its place.
+
+use std::rc::Rc;
+
+use sunda_classfile::{self as classfile, Bci, Condition, Instruction, Operands};
+use sunda_ir::{Comparison, Constant, Kind, NodeId, Op, Reason, Speculation, Switch, Weight};
+
+use super::{LoopShape, Parser};
+use crate::builder::Arrival;
+
+/// What each way of a branch is credited with besides its count, so that none is ever impossible.
+const PRIOR_COUNT: f32 = 0.1;
+/// The same for a way that leads straight to a `throw`.
+const PRIOR_COUNT_OF_THROW: f32 = 1e-5;
+/// How often a loop that has never run is taken to go round.
+const DEFAULT_TRIPS: f32 = 10.0;
+const MOST_TRIPS: f32 = 1e4;
+/// The most paths that each get their own copy of a test.
+const MOST_THREADED: usize = 6;
+
+impl Parser<'_, '_> {
+    /// The count of each way of the instruction at `bci`, if the method has a profile.
+    fn counts(&self, bci: Bci) -> smallvec::SmallVec<[u32; 2]> {
+        self.profile.map(|profile| self.b.cx.vm.counts(profile, bci)).unwrap_or_default()
+    }
+
+    /// The count of each edge that leaves a block by a branch or switch.
+    fn edge_counts(&self, block: classfile::BlockId) -> Vec<(Bci, u32)> {
+        let block = &self.flow.blocks[block];
+        let Some((bci, last)) = block.instructions(self.code).last().filter(|_| block.successors.len() > 1) else {
+            return Vec::new();
+        };
+        let fall_through = last.falls_through().then_some(block.end);
+        fall_through.into_iter().chain(last.jump_targets(self.code)).zip(self.counts(bci)).collect()
+    }
+
+    /// How often a loop's header runs for each entry.
+    pub(super) fn trips(&self, shape: &LoopShape) -> f32 {
+        let edges: Vec<Vec<(Bci, u32)>> = shape.blocks.iter().map(|&block| self.edge_counts(block)).collect();
+        let total = |edges: &mut dyn Iterator<Item = &(Bci, u32)>| edges.map(|edge| edge.1 as f32).sum::<f32>();
+        let Some(first) = edges.iter().map(|edges| total(&mut edges.iter())).find(|&total| total > 0.0) else {
+            return DEFAULT_TRIPS;
+        };
+        let leaves = |edge: &&(Bci, u32)| !shape.blocks.contains(&self.flow.blocks.containing(edge.0));
+        (first / total(&mut edges.iter().flatten().filter(leaves)).max(1.0)).clamp(1.0, MOST_TRIPS)
+    }
+
+    fn weight(&self, count: u32, target: Bci) -> f32 {
+        let block = &self.flow.blocks[self.flow.blocks.containing(target)];
+        let throws =
+            block.successors.is_empty() && block.instructions(self.code).any(|(_, it)| it == Instruction::Throw);
+        count as f32 + if throws { PRIOR_COUNT_OF_THROW } else { PRIOR_COUNT }
+    }
+
+    /// The bet that a way which was never taken, in `total` runs, never will be.
+    fn bet_never_taken(&self, total: u64, target: Bci) -> Option<Speculation> {
+        // The first run of a long loop has not left it yet, but will.
+        let block = |bci| self.flow.blocks.containing(bci);
+        let first_run = self.profile.is_some_and(|profile| self.b.cx.vm.invocations(profile) <= 1);
+        let ends_loop = first_run && self.shape.in_loop[block(self.bci)] && !self.shape.in_loop[block(target)];
+        let mature = total >= self.b.cx.options.mature_count.max(1).into();
+        self.b.speculate(Reason::Unreached).filter(|_| mature && !(ends_loop && self.weight(0, target) == PRIOR_COUNT))
+    }
+
+    /// The condition that `left condition right` holds. `unordered` is how the operands compare if one is NaN.
+    pub(super) fn condition(&mut self, condition: Condition, left: NodeId, right: NodeId, unordered: i8) -> NodeId {
+        let (comparison, left, right, holds) = match (condition, unordered < 0) {
+            (Condition::Equal | Condition::NotEqual, _) => {
+                (Comparison::Equal, left, right, condition == Condition::Equal)
+            }
+            (Condition::Less, false) => (Comparison::Less, left, right, true),
+            (Condition::GreaterOrEqual, false) => (Comparison::Less, left, right, false),
+            (Condition::LessOrEqual, false) => (Comparison::LessOrEqual, left, right, true),
+            (Condition::Greater, false) => (Comparison::LessOrEqual, left, right, false),
+            (Condition::Greater, true) => (Comparison::Less, right, left, true),
+            (Condition::LessOrEqual, true) => (Comparison::Less, right, left, false),
+            (Condition::GreaterOrEqual, true) => (Comparison::LessOrEqual, right, left, true),
+            (Condition::Less, true) => (Comparison::LessOrEqual, right, left, false),
+        };
+        let result = self.b.compare(comparison, left, right);
+        if holds { result } else { self.b.graph.not(result) }
+    }
+
+    pub(super) fn execute_if(&mut self, condition: Condition, operands: Operands, target: Bci) -> Option<()> {
+        let kind = crate::context::kind_of(operands.kind());
+        let right = if operands.count() == 2 { self.pop(kind) } else { self.b.constant(Constant::zero(kind)) };
+        let left = self.pop(kind);
+        let taken = self.condition(condition, left, right, 0);
+        self.branch(taken, target)
+    }
+
+    /// Ends the block, whose last instruction is the current one, by jumping if the condition holds.
+    pub(super) fn branch(&mut self, taken: NodeId, target: Bci) -> Option<()> {
+        let targets = [target, self.code.decode(self.bci).1];
+        let counts = match self.counts(self.bci)[..] {
+            [not_taken, taken] => [taken, not_taken],
+            _ => [0, 0],
+        };
+        // Baseline code never finds anything constant, so its counts say nothing about such a test.
+        let profiled = *self.b.graph.op(self.b.graph.strip_not(taken).0) != Op::IsConstant;
+        if let Some(never) = counts.iter().position(|&count| count == 0)
+            && profiled
+            && self.b.outcome(taken).is_none()
+            && let Some(bet) = self.bet_never_taken(counts[1 - never].into(), targets[never])
+        {
+            self.b.guard(taken, never == 1, bet)?;
+            return self.jump(targets[1 - never]);
+        }
+        let [yes, no] = [0, 1].map(|way| self.weight(counts[way], targets[way]));
+        let paths = self.b.branch(taken, yes / (yes + no));
+        for (path, target) in paths.into_iter().zip(targets).rev() {
+            self.b.resume(path).and_then(|()| self.jump(target));
+        }
+        None
+    }
+
+    pub(super) fn execute_switch(&mut self, switch: classfile::Switch) -> Option<()> {
+        let value = self.pop(Kind::Int);
+        let counts = self.counts(self.bci);
+        let count = |position: usize| counts.get(position).copied().unwrap_or(0);
+        let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
+        let range = self.b.range(value);
+        let mut successors = vec![(switch.default, count(0))];
+        let mut positions = rustc_hash::FxHashMap::from_iter([(switch.default, 0)]);
+        let mut cases = Vec::new();
+        for (case, (key, target)) in
+            switch.cases(self.code).enumerate().filter(|(_, case)| range.contains(case.0.into()))
+        {
+            let position = *positions.entry(target).or_insert(successors.len());
+            successors.extend((position == successors.len()).then_some((target, 0)));
+            successors[position].1 = successors[position].1.saturating_add(count(1 + case));
+            cases.extend((position > 0).then_some((key, position as u32)));
+        }
+        if cases.is_empty() {
+            return self.jump(switch.default);
+        }
+        let weights: Vec<f32> = successors.iter().map(|&(target, count)| self.weight(count, target)).collect();
+        let sum: f32 = weights.iter().sum();
+        let probabilities = weights.iter().map(|weight| Weight::new(weight / sum)).collect();
+        let paths = self.b.switch(value, Rc::new(Switch { cases, probabilities }));
+        for (path, (target, count)) in paths.into_iter().zip(successors) {
+            self.b.resume(path).and_then(|()| {
+                match self.bet_never_taken(total, target).filter(|_| count == 0 && range.constant().is_none()) {
+                    Some(bet) => self.b.deoptimize(bet),
+                    None => self.jump(target),
+                }
+            });
+        }
+        None
+    }
+
+    /// Goes on from an instruction that ended on several paths, and pushes its result.
+    ///
+    /// If the next instruction tests that result and some paths bring constants, each path is tested by itself, so
+    /// that `if (isEmpty())` branches once and keeps what the callee's own tests proved.
+    pub(super) fn join(&mut self, arrivals: Vec<Arrival>, next: Bci, following: Option<Instruction>) -> Option<()> {
+        let constant =
+            |(_, value): &Arrival| value.get().is_some_and(|value| self.b.graph.as_constant(value).is_some());
+        if let Some(Instruction::If { condition, operands, target }) = following
+            && operands.count() == 1
+            && (2..=MOST_THREADED).contains(&arrivals.len())
+            && arrivals.iter().any(constant)
+        {
+            for (path, value) in arrivals {
+                self.b.path = path;
+                self.push(value);
+                self.move_to(next);
+                self.checkpoint();
+                self.execute_if(condition, operands, target);
+            }
+            return None;
+        }
+        let value = self.b.merge_arrivals(arrivals)?;
+        value.get().into_iter().for_each(|value| self.push(value));
+        Some(())
+    }
+}

@@ -1,0 +1,228 @@
+//! Turns what happens in a compilation into its record. Only what the request's [`Detail`] asks for is computed.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use sunda_ir::{Graph, Names, NodeId, NodeMap, Op, Origin, Schedule, Type};
+use sunda_record::{
+    Binding, Compilation, Decision, GraphBlock, GraphDump, GraphNode, KindCount, Measure, Receiver, Step,
+};
+
+use crate::call::Callee;
+use crate::context::Context;
+use crate::inline::Site;
+use crate::{Detail, VmNames};
+
+pub(crate) struct Recorder {
+    detail: Detail,
+    start: Instant,
+    record: Compilation,
+    peak_kinds: BTreeMap<&'static str, u32>,
+}
+
+fn code<'a>(graph: &'a Graph, schedule: &'a Schedule) -> impl Iterator<Item = NodeId> + 'a {
+    schedule.live.iter().copied().filter(|&node| graph.is_code(node))
+}
+
+fn count_kinds(graph: &Graph, schedule: &Schedule) -> BTreeMap<&'static str, u32> {
+    let mut kinds = BTreeMap::new();
+    code(graph, schedule).for_each(|node| *kinds.entry(graph.op(node).name()).or_default() += 1);
+    kinds
+}
+
+/// The source line of an instruction.
+pub(crate) fn line_of(cx: &Context<'_>, at: Origin) -> Option<u16> {
+    cx.vm.method(cx.inliner.sites[at.scope as usize].method).method.code.as_ref()?.line_number(at.bci.into())
+}
+
+/// What a site calls, as `pkg.Class::name`.
+pub(crate) fn callee_name(cx: &Context<'_>, site: &Site) -> String {
+    match site.callee {
+        Callee::Handle(form) => {
+            let name = format!("{form:?}");
+            format!("java.lang.invoke.MethodHandle::{}{}", name[..1].to_lowercase(), &name[1..])
+        }
+        _ => cx.vm.method(site.method).display_name(),
+    }
+}
+
+impl Recorder {
+    pub fn new(detail: Detail) -> Recorder {
+        Recorder { detail, start: Instant::now(), record: Compilation::default(), peak_kinds: BTreeMap::new() }
+    }
+
+    /// Records a finished phase. `ancestry` is the live nodes of the graph before, and what each became.
+    pub fn phase(
+        &mut self,
+        phase: &str,
+        cx: &mut Context<'_>,
+        graph: &Graph,
+        schedule: &Schedule,
+        ancestry: Option<(&[NodeId], &NodeMap<NodeId>)>,
+    ) {
+        let live = code(graph, schedule).count() as u64;
+        let is_peak = live > self.record.nodes_peak;
+        self.record.nodes_peak = self.record.nodes_peak.max(live);
+        self.record.nodes_final = live;
+        self.record.nodes_created = cx.inliner.growth.created.into();
+        let Some(events) = &mut cx.inliner.events else { return };
+        if is_peak {
+            self.peak_kinds = count_kinds(graph, schedule);
+        }
+        // The nodes live after an inline are those made by then that lasted, and those still waiting to be copied.
+        let mut lasting: Vec<usize> = code(graph, schedule).map(NodeId::index).collect();
+        lasting.sort_unstable();
+        let copied = ancestry.iter().flat_map(|(old, copies)| old.iter().filter_map(|&node| copies[node].get()));
+        let mut copied: Vec<usize> =
+            copied.map(NodeId::index).filter(|node| lasting.binary_search(node).is_ok()).collect();
+        copied.sort_unstable();
+        copied.dedup();
+        let before = |nodes: &[usize], mark: usize| nodes.partition_point(|&node| node < mark);
+        let step = |site, over_budget, created: u32, live: u64, time: Instant| Step {
+            phase: phase.into(),
+            site,
+            over_budget,
+            nodes_created: created.into(),
+            nodes_live: live,
+            elapsed_ns: (time - self.start).as_nanos() as u64,
+        };
+        for event in events.drain(..) {
+            let live = before(&lasting, event.mark) + copied.len() - before(&copied, event.mark);
+            self.record.steps.push(step(Some(event.site), event.over_budget, event.created, live as u64, event.time));
+        }
+        self.record.steps.push(step(None, false, cx.inliner.growth.created, live, Instant::now()));
+        if self.detail == Detail::Graphs {
+            self.record.graphs.push(dump(phase, graph, schedule, ancestry, &VmNames(cx.vm)));
+        }
+    }
+
+    pub fn finish(self, cx: &Context<'_>, graph: &Graph, schedule: &Schedule) -> Compilation {
+        let mut record = Compilation {
+            method: cx.vm.method(cx.request.method).display_name(),
+            osr: cx.request.osr_bci.is_some(),
+            osr_bci: cx.request.osr_bci,
+            policy: cx.options.policy().to_string(),
+            node_budget: cx.inliner.policy.node_budget().map(u64::from),
+            ..self.record
+        };
+        if self.detail > Detail::Totals {
+            record.sites = cx.inliner.sites.iter().map(|site| describe_site(cx, site)).collect();
+            let mut still_called = vec![false; record.sites.len()];
+            for node in code(graph, schedule) {
+                record.sites[graph[node].origin.scope as usize].nodes_surviving += 1;
+                if let Op::Call(call) = graph.op(node) {
+                    call.site.into_iter().for_each(|site| still_called[site as usize] = true);
+                }
+            }
+            for (site, _) in record.sites.iter_mut().zip(still_called).filter(|(_, called)| !called) {
+                site.decision = if site.decision == Decision::Refused { Decision::Removed } else { site.decision };
+            }
+            let surviving = count_kinds(graph, schedule);
+            let mut kinds = self.peak_kinds;
+            surviving.keys().for_each(|kind| _ = kinds.entry(kind).or_default());
+            let count = |(kind, peak): (&str, u32)| KindCount {
+                kind: kind.into(),
+                peak,
+                surviving: surviving.get(kind).copied().unwrap_or(0),
+            };
+            record.kinds = kinds.into_iter().map(count).collect();
+        }
+        record.compile_ns = self.start.elapsed().as_nanos() as u64;
+        record
+    }
+}
+
+fn describe_site(cx: &Context<'_>, site: &Site) -> sunda_record::Site {
+    let (info, names) = (cx.vm.method(site.method), VmNames(cx.vm));
+    let measure = |(value, limit, option): (f64, f64, &str)| Measure { value, limit, option: option.into() };
+    let known = sunda_record::Site {
+        parent: site.parent,
+        bci: site.bci.into(),
+        line: site.parent.and_then(|_| line_of(cx, site.origin())),
+        callee: callee_name(cx, site),
+        frequency: site.frequency,
+        binding: match site.callee {
+            Callee::Direct(_, binding) => binding,
+            _ => Binding::Virtual,
+        },
+        receivers: site.receivers.iter().map(|&(class, share)| Receiver { class: names.class(class), share }).collect(),
+        forced: site.forced,
+        decision: site.decision,
+        reason: site.why.text.into(),
+        measure: site.why.measure.map(measure),
+        nodes_added: site.nodes_added,
+        ..Default::default()
+    };
+    if matches!(site.callee, Callee::Handle(_)) {
+        return known;
+    }
+    sunda_record::Site {
+        descriptor: info.method.descriptor.to_string(),
+        source_file: info.class_file.source_file.as_deref().map(String::from),
+        bytecode_size: info.method.code.as_ref().map_or(0, |code| code.bytes.len() as u32),
+        ..known
+    }
+}
+
+fn dump(
+    phase: &str,
+    graph: &Graph,
+    schedule: &Schedule,
+    ancestry: Option<(&[NodeId], &NodeMap<NodeId>)>,
+    names: &dyn Names,
+) -> GraphDump {
+    let mut previous = NodeMap::new(graph, None);
+    for (old, copies) in ancestry.iter() {
+        old.iter().for_each(|&node| copies[node].get().into_iter().for_each(|copy| previous[copy] = Some(node.0)));
+    }
+    let numbers = |nodes: &[NodeId]| nodes.iter().filter_map(|node| Some(node.get()?.0)).collect::<Vec<u32>>();
+    let node = |&id: &NodeId| {
+        let (op, inputs) = (graph.op(id), graph.inputs(id));
+        let memory = match op {
+            Op::Load(_) => Some(2),
+            Op::Store(..) => Some(1),
+            _ => None,
+        };
+        let controls = memory.unwrap_or(op.first_operand() - usize::from(op.has_state())).min(inputs.len());
+        GraphNode {
+            id: id.0,
+            previous: previous[id],
+            kind: op.name().into(),
+            label: sunda_ir::describe(op, names),
+            value_type: describe_type(graph.ty(id), names),
+            control: numbers(&inputs[..controls]),
+            memory: memory.map(|position| inputs[position].0),
+            state: graph.state(id).map(|state| state.0),
+            operands: numbers(graph.operands(id)),
+            site: graph[id].origin.scope,
+            bci: graph[id].origin.bci.into(),
+        }
+    };
+    let block = |block: &sunda_ir::Block| GraphBlock {
+        nodes: numbers(&block.nodes),
+        successors: block.successors.iter().map(|successor| successor.0).collect(),
+        frequency: block.frequency,
+        cold: block.cold,
+    };
+    GraphDump {
+        phase: phase.into(),
+        nodes: schedule.live.iter().map(node).collect(),
+        blocks: schedule.blocks.iter().map(block).collect(),
+        text: sunda_ir::print(graph, schedule, names, true),
+    }
+}
+
+fn describe_type(ty: Type, names: &dyn Names) -> Option<String> {
+    let kind = format!("{:?}", ty.kind()?).to_lowercase();
+    Some(match (ty, ty.range()) {
+        (Type::Reference(reference), _) => {
+            let class = reference.class.map_or("Object".into(), |class| names.class(class));
+            let nullness = format!("{:?}", reference.nullness).to_lowercase();
+            format!("{}{class}, {nullness} null", if reference.exact { "exactly " } else { "" })
+        }
+        (_, Some(range)) if Some(range) != Type::of(ty.kind()?).range() => {
+            format!("{kind} {}..={}", range.min, range.max)
+        }
+        _ => kind,
+    })
+}
