@@ -32,6 +32,7 @@ pub(crate) struct BaselineMethod {
 pub(crate) struct InstalledCode {
     method: &'static Method,
     pub address: u32,
+    pub size: u32,
     pub compiled: BaselineCode,
     /// The slots that hold references at each site where a collection has found a frame.
     root_maps: Mutex<FxHashMap<u32, Vec<u32>>>,
@@ -59,6 +60,10 @@ impl Method {
 }
 
 impl BaselineMethod {
+    pub fn all_code(&self) -> impl Iterator<Item = &'static InstalledCode> {
+        std::iter::once(self.code).chain(self.resumable.get().copied())
+    }
+
     /// The second compilation, which a rebuilt frame can enter at any instruction.
     pub fn resumable(&self) -> &'static InstalledCode {
         self.resumable
@@ -74,7 +79,13 @@ impl InstalledCode {
         let size = compiled.size() as usize;
         let address = vm.code.allocate(size);
         vm.code.write(address, &compiled.take_bytes(address));
-        let code = Box::leak(Box::new(InstalledCode { method, address, compiled, root_maps: Mutex::default() }));
+        let code = Box::leak(Box::new(InstalledCode {
+            method,
+            address,
+            size: size as u32,
+            compiled,
+            root_maps: Mutex::default(),
+        }));
         vm.code.describe(address, size, code);
         code
     }

@@ -8,6 +8,7 @@ use sunda_abi::{Helper, Leaf, frame};
 
 use crate::class::{Class, Method};
 use crate::exception::{Thrown, Throws, throw, throw_null_pointer, throw_stack_overflow};
+use crate::jit::Profile;
 use crate::machine::MetadataSpace;
 use crate::object::{Handle, new_array, new_instance, new_multi_array};
 use crate::stack::{self, Activation, Frame};
@@ -77,23 +78,34 @@ fn helper_function(helper: Helper) -> *const () {
         Helper::CallNative => {
             helper!(|_, method: u32, first_slot: *mut u64| native::run(Method::at(method), first_slot))
         }
-        Helper::Compile => helper!(|_, method: u32| Ok(jit::first_entry(Method::at(method)))),
-        Helper::HotMethod => helper!(|thread, profile: u32| jit::hot_method(thread, profile)),
-        Helper::HotLoop => helper!(|thread, profile: u32| jit::hot_loop(thread, profile)),
-        Helper::NewContext => {
-            helper!(|_, profile: u32, cell: u32, target: u32| Ok(jit::new_context(profile, cell, target)))
+        Helper::Compile => helper!(|_, method: u32| Ok(jit::first_entry(Method::at(method)).into())),
+        Helper::HotMethod => helper!(|_, profile: u32| no_result(|| jit::hot_method(Profile(profile)))),
+        Helper::HotLoop => {
+            helper!(|thread, profile: u32| Ok(jit::hot_loop(thread, Profile(profile)).unwrap_or(0).into()))
         }
-        Helper::ProfileHandle => helper!(|_, cell: u32, handle: u32| jit::profile_handle(cell, rooted(handle)?)),
+        Helper::NewContext => helper!(|_, caller: u32, cell: u32, target: u32| {
+            Ok(jit::new_context(Profile(caller), cell, Method::at(target)).map_or(0, |context| context.0.into()))
+        }),
+        Helper::ProfileHandle => {
+            helper!(|_, cell: u32, handle: u32| rooted(handle)
+                .map(|handle| jit::profile_handle(cell, handle))
+                .and(Ok(0)))
+        }
         Helper::TryAllocate => {
-            helper!(|thread, class: u32, length: i32| jit::try_allocate(thread, Class::at(class), length))
+            helper!(|thread, class: u32, length: i32| Ok(jit::allocate(thread, Class::at(class), length).into()))
         }
-        Helper::Deoptimize => helper!(|thread, speculation: u32| jit::deoptimize(thread, speculation)),
-        Helper::ReturnToInvalid => helper!(|thread| jit::return_to_invalid(thread)),
+        Helper::Deoptimize => helper!(|thread, number: u32| no_result(|| jit::speculation_failed(thread, number))),
+        Helper::ReturnToInvalid => helper!(|thread| no_result(|| jit::return_to_invalid(thread))),
     }
 }
 
 fn rooted(address: u32) -> Throws<Handle> {
     Handle::from_address(address).ok_or_else(throw_null_pointer)
+}
+
+fn no_result(action: impl FnOnce()) -> Throws<u64> {
+    action();
+    Ok(0)
 }
 
 fn bits(object: Handle) -> u64 {

@@ -56,9 +56,14 @@ impl Class {
         vm().core().primitives.iter().copied()
     }
 
+    /// Whether there can be arrays of this type.
+    pub fn has_array_class(&self) -> bool {
+        self.basic_type() != BasicType::Void && dimensions(&self.name) < MAX_DIMENSIONS
+    }
+
     /// The class of arrays of this type.
     pub fn array_class(&'static self) -> Throws<&'static Class> {
-        if self.basic_type() == BasicType::Void || dimensions(&self.name) >= MAX_DIMENSIONS {
+        if !self.has_array_class() {
             return Err(throw("java/lang/IllegalArgumentException", format!("no array of {}", self.external_name())));
         }
         Ok(self.array())

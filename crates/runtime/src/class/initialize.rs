@@ -38,6 +38,10 @@ impl Class {
         self.header().initialized.load(Ordering::Acquire) != 0
     }
 
+    pub fn is_being_initialized(&self) -> bool {
+        matches!(*self.initialization.state.lock(), State::Running(_))
+    }
+
     pub fn is_linked(&self) -> bool {
         self.is_initialized() || *self.initialization.state.lock() != State::Loaded
     }

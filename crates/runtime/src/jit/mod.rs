@@ -1,73 +1,95 @@
-//! Tiering: the points at which the rest of the runtime gives the optimizer its say. For now all code stays in the
-//! first tier.
+//! The second tier: deciding what to optimize, running the optimizer, and leaving its code when it was wrong.
+//!
+//! ```text
+//! baseline code --heat--> tiering --> queue --> compiler --> code --guard fails, class loads--> deoptimize
+//!       |                    ^                     | reads the VM through `view`                    |
+//!       +---> profile     sampler                  +--> assumptions                    baseline code <+
+//! ```
+//!
+//! Locks here are never held across a safepoint. Where two are held, the queue's or the assumptions' comes first.
 
+mod assumptions;
+mod code;
+mod compiler;
+mod constants;
+mod deoptimize;
+mod log;
 mod options;
+mod profile;
+mod queue;
+mod sampler;
+mod tiering;
+mod view;
 
-use crate::class::{Class, Method};
-use crate::exception::Throws;
-use crate::object::Handle;
-use crate::thread::Thread;
+use std::sync::OnceLock;
+use std::time::Instant;
 
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashSet;
+use sunda_ir::Speculation;
+use sunda_record::Record;
+
+pub(crate) use assumptions::class_defined;
+pub(crate) use deoptimize::{allocate, return_to_invalid, speculation_failed};
 pub use options::{JitOptions, Mode};
+pub(crate) use profile::{Profile, new_context, profile_handle};
+pub(crate) use tiering::{MethodState, first_entry, hot_loop, hot_method};
+
+use crate::object::Handle;
+use crate::{field, vm};
 
 /// The state of tiering in the whole VM.
-#[derive(Default)]
-pub struct Jit;
+pub struct Jit {
+    created: Instant,
+    queue: queue::Queue,
+    /// All optimized code, in order of address.
+    installed: RwLock<Vec<&'static code::OptimizedCode>>,
+    assumptions: Mutex<assumptions::Assumptions>,
+    /// The speculations that have failed, which are never made again.
+    failed: Mutex<FxHashSet<Speculation>>,
+    contexts: Mutex<profile::Contexts>,
+    record: Mutex<Record>,
+    rethrow_stub: OnceLock<u32>,
+}
 
-/// The state of tiering in one method.
-#[derive(Default)]
-pub(crate) struct MethodState;
+impl Default for Jit {
+    fn default() -> Jit {
+        let (queue, installed, assumptions, failed, contexts, record, rethrow_stub) = Default::default();
+        Jit { created: Instant::now(), queue, installed, assumptions, failed, contexts, record, rethrow_stub }
+    }
+}
 
 impl Jit {
     /// The class library has booted, and the program is about to start.
-    pub fn start(&self) {}
+    pub fn start(&self) {
+        self.queue.open();
+    }
 
     /// The process is about to end.
-    pub fn finish(&self) {}
+    pub fn finish(&self) {
+        log::finish();
+    }
 
     /// Sets the target of a `CallSite`.
     pub fn retarget_call_site(&self, site: Handle, target: Option<Handle>) {
-        site.set_object(crate::field!("java/lang/invoke/CallSite", "target"), target);
+        site.set_object(field!("java/lang/invoke/CallSite", "target"), target);
+        assumptions::call_site_changed(site);
     }
 
     /// A shared arena is closing: no optimized frame may go on trusting that it has checked one.
-    pub fn forget_liveness_checks(&self) {}
+    pub fn forget_liveness_checks(&self) {
+        assumptions::forget_liveness_checks();
+    }
+
+    fn rethrow_stub(&self) -> u32 {
+        *self.rethrow_stub.get_or_init(deoptimize::generate_rethrow_stub)
+    }
 }
 
-/// `class` has joined the hierarchy, and has no instance yet.
-pub(crate) fn class_defined(_class: &'static Class) {}
-
-/// Where the first call of a method goes.
-pub(crate) fn first_entry(method: &'static Method) -> u64 {
-    method.baseline().code.entry().into()
+fn jit() -> &'static Jit {
+    &vm().jit
 }
 
-pub(crate) fn hot_method(_thread: &Thread, _profile: u32) -> Throws<u64> {
-    Ok(0)
-}
-
-pub(crate) fn hot_loop(_thread: &Thread, _profile: u32) -> Throws<u64> {
-    Ok(0)
-}
-
-pub(crate) fn new_context(_profile: u32, _cell: u32, _target: u32) -> u64 {
-    0
-}
-
-pub(crate) fn profile_handle(cell: u32, _handle: Handle) -> Throws<u64> {
-    crate::machine::MetadataSpace::word(cell)
-        .store(sunda_abi::profile::MANY_HANDLES, std::sync::atomic::Ordering::Relaxed);
-    Ok(0)
-}
-
-pub(crate) fn try_allocate(_thread: &Thread, _class: &'static Class, _length: i32) -> Throws<u64> {
-    unreachable!("only optimized code calls this")
-}
-
-pub(crate) fn deoptimize(_thread: &Thread, _speculation: u32) -> Throws<u64> {
-    unreachable!("only optimized code calls this")
-}
-
-pub(crate) fn return_to_invalid(_thread: &Thread) -> Throws<u64> {
-    unreachable!("only optimized code calls this")
+fn options() -> &'static JitOptions {
+    &vm().options.jit
 }

@@ -75,4 +75,9 @@ impl JitOptions {
         let own = flags.into_iter().map(|(name, value, help)| OptionInfo { name, value: value.to_string(), help });
         own.chain(self.optimizer.describe()).collect()
     }
+
+    /// Whether a thread that asks for a compilation waits for it.
+    pub(super) fn waits(&self) -> bool {
+        matches!(self.mode, Mode::Batch | Mode::Eager)
+    }
 }

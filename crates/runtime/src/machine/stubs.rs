@@ -29,6 +29,17 @@ pub(crate) unsafe fn saved_registers(anchor: usize) -> [u64; 4] {
     unsafe { *((anchor - 32) as *const [u64; 4]) }
 }
 
+/// What `rax` and `xmm0` held when Java code called the stub whose frame is at `anchor`.
+///
+/// # Safety
+/// `anchor` must be the `rbp` of a live register-preserving stub.
+pub(crate) unsafe fn preserved_results(anchor: usize) -> (u64, u64) {
+    let scratch = anchor - 32;
+    let vectors = scratch - 8 * SCRATCH_REGISTERS.len() - 16 * usize::from(VECTOR_REGISTERS);
+    // SAFETY: `save_scratch_registers` pushes `rax` first, and puts `xmm0` lowest.
+    unsafe { (*((scratch - 8) as *const u64), *(vectors as *const u64)) }
+}
+
 /// Writes both stubs of every helper, and returns the address of the stub that compiles a method on its first call.
 pub(crate) fn generate(code: &CodeHeap) -> u32 {
     for &helper in Helper::ALL {

@@ -10,7 +10,7 @@ use crate::thread::Thread;
 use crate::vm;
 
 /// HotSpot's limit, which programs that probe for it expect.
-const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
+pub(crate) const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 
 fn size_of_object(class: &Class, length: u32) -> u64 {
     let header = class.header();

@@ -10,7 +10,7 @@ mod handle;
 mod root;
 mod string;
 
-pub(crate) use allocate::allocate_pinned;
+pub(crate) use allocate::{MAX_ARRAY_LENGTH, allocate_pinned};
 pub use allocate::{allocate_or_collect, clone_object, new_array, new_instance, new_multi_array, try_allocate};
 pub use array::{array_copy, new_array_from, new_object_array};
 pub use collect::{PendingReferences, collect_everything};

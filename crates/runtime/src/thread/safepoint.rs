@@ -95,6 +95,11 @@ impl Thread {
         result
     }
 
+    /// Whether the thread is in Java code or the runtime at this instant, as opposed to blocked or in C code.
+    pub(crate) fn is_running(&self) -> bool {
+        self.running.load(Ordering::Relaxed)
+    }
+
     /// Pauses here if another thread is stopping the world.
     pub fn poll(&self) {
         if vm().world.stopping.load(Ordering::Relaxed) {

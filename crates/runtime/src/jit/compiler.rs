@@ -1,0 +1,151 @@
+//! One compilation, from request to installed code.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+use sunda_codegen::{Backend, CodeSpace, CodegenError, Installer};
+use sunda_ir::{MethodId, ProfileId};
+use sunda_optimizer::{Bailout, Detail, Request, VmNames};
+use sunda_record::{Compilation, Pattern};
+
+use super::code::OptimizedCode;
+use super::tiering::{self, Target};
+use super::view::View;
+use super::{jit, log, options};
+use crate::class::Method;
+use crate::thread::Thread;
+use crate::vm;
+
+/// Why a compilation installed nothing.
+#[derive(Debug, thiserror::Error)]
+enum Setback {
+    #[error("{0}")]
+    Bailout(#[from] Bailout),
+    #[error("{0}")]
+    Codegen(#[from] CodegenError),
+    #[error("internal error: {0}")]
+    Panic(String),
+    #[error("waiting for calling-context profiles")]
+    NeedsContexts,
+    #[error("an assumption failed while it was compiled")]
+    Outdated,
+}
+
+struct RuntimeCodeSpace;
+
+impl CodeSpace for RuntimeCodeSpace {
+    fn reserve(&self, bytes: usize) -> Option<u32> {
+        vm().code.try_allocate(bytes)
+    }
+
+    fn writable(&self, address: u32) -> *mut u8 {
+        vm().code.writable(address)
+    }
+}
+
+pub struct Compiler {
+    /// Made on first use.
+    tools: Option<(Backend, Installer)>,
+    compilations: u32,
+}
+
+fn is_chosen(patterns: &[Pattern], method: &Method) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(method.holder().name(), method.name(), method.descriptor()))
+}
+
+impl Compiler {
+    pub fn new() -> Compiler {
+        Compiler { tools: None, compilations: 0 }
+    }
+
+    /// Returns false if the target is not worth trying again. A fault in the compiler costs only this compilation.
+    pub fn compile(&mut self, target: Target) -> bool {
+        let started = Instant::now();
+        self.compilations += 1;
+        let mut record = Compilation::default();
+        let result = catch_unwind(AssertUnwindSafe(|| self.attempt(target, &mut record))).unwrap_or_else(|panic| {
+            Thread::current().become_safe();
+            self.tools = None;
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(Setback::Panic(text.unwrap_or("a panic").to_owned()))
+        });
+        let record = Compilation {
+            id: self.compilations,
+            method: log::name(target.method()),
+            osr: target.osr_bci.is_some(),
+            osr_bci: target.osr_bci,
+            compile_ns: started.elapsed().as_nanos() as u64,
+            failure: result.as_ref().err().map(Setback::to_string),
+            ..record
+        };
+        if !matches!(result, Err(Setback::Bailout(Bailout::Excluded | Bailout::NoCode))) {
+            log::compiled(record);
+        }
+        matches!(result, Ok(()) | Err(Setback::NeedsContexts | Setback::Outdated))
+    }
+
+    fn attempt(&mut self, target: Target, record: &mut Compilation) -> Result<(), Setback> {
+        let (options, method, view) = (options(), target.method(), View::default());
+        let detail = match options.record {
+            Some(_) if is_chosen(&options.record_graphs, method) => Detail::Graphs,
+            None if !options.print_inlining => Detail::Totals,
+            _ => Detail::Decisions,
+        };
+        let (speculate, may_request_profiles) = tiering::permissions(target);
+        let request = Request {
+            method: MethodId(method.address()),
+            profile: Some(ProfileId(target.profile.0)),
+            osr_bci: target.osr_bci,
+            speculate,
+            may_request_profiles,
+            detail,
+        };
+        let compiled = sunda_optimizer::compile(&view, &request, &options.optimizer)?;
+        *record = compiled.record;
+        if tiering::split(target, &compiled.profile_requests) {
+            return Err(Setback::NeedsContexts);
+        }
+        let title = || format!("; compilation {}: {}", self.compilations, log::describe(target));
+        if is_chosen(&options.print_ir, method) {
+            let text = sunda_ir::print(&compiled.graph, &compiled.schedule, &VmNames(&view), false);
+            log::print(format_args!("{}\n{text}", title()));
+        }
+
+        let (backend, installer) = match &mut self.tools {
+            Some(tools) => tools,
+            None => {
+                let backend = Backend::new(options.optimizer.verify_graphs)?;
+                let installer = backend.installer(Arc::new(RuntimeCodeSpace))?;
+                self.tools.insert((backend, installer))
+            }
+        };
+        let prints_assembly = is_chosen(&options.print_assembly, method);
+        let listing = prints_assembly || detail == Detail::Graphs;
+        let code = backend.compile(&compiled.graph, &compiled.schedule, &view, listing)?;
+        let address = installer.install(&code)?;
+        if let Some(assembly) = code.assembly.filter(|_| prints_assembly) {
+            log::print(format_args!("{} at {address:#x}\n{assembly}", title()));
+        }
+        let size = code.bytes.len() as u32;
+        record.code_bytes = size.into();
+        if detail == Detail::Graphs {
+            (record.cranelift_ir, record.machine_code) = (code.cranelift_ir, Some(code.bytes));
+        }
+
+        let (retired, invalid, samples) = Default::default();
+        let id = self.compilations;
+        let (metadata, checks_liveness) = (code.metadata, view.checks_liveness.get());
+        let code = OptimizedCode { id, target, address, size, metadata, checks_liveness, retired, invalid, samples };
+        let code = code.publish();
+        view.with_heap(|constants| {
+            let mut assumptions = jit().assumptions.lock();
+            if !assumptions.add(code, &compiled.assumptions, constants) {
+                return Err(Setback::Outdated);
+            }
+            constants.keep_embedded();
+            tiering::activate(code);
+            Ok(())
+        })
+    }
+}

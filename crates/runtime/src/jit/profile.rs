@@ -1,0 +1,212 @@
+//! Reading profiles, and splitting them by calling context.
+//!
+//! Splitting a call site of a method, the *root*, gives every call beneath that site a profile of its own, in a tree
+//! that grows as baseline code walks it. Those calls run baseline code even if the callee has been optimized, so the
+//! tree is bounded, and the root is compiled again as soon as the tree has seen enough.
+
+use std::sync::atomic::{AtomicU32, Ordering::*};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use sunda_abi::offset;
+use sunda_abi::profile::{
+    BranchCell, CONTEXT_END, CallCell, HandleCell, MANY_HANDLES, ProfileHeader, TYPE_ROWS, TypeCell, TypeRow,
+};
+use sunda_baseline::{CellKind, ProfileLayout};
+use sunda_classfile::Bci;
+use sunda_ir::ClassId;
+use sunda_optimizer::TypeProfile;
+
+use super::jit;
+use crate::class::Method;
+use crate::machine::MetadataSpace;
+use crate::object::{Handle, Root};
+
+/// How deep a tree of contexts may be.
+const MAX_CONTEXT_DEPTH: u32 = 40;
+/// The bytes of contexts beneath one root, and beneath all roots.
+const MAX_TREE_BYTES: u32 = 512 << 10;
+const MAX_CONTEXT_BYTES: u32 = 48 << 20;
+/// How many times a method may appear on a path through the tree before it counts as recursive.
+const MAX_REPEATS: usize = 4;
+
+/// A profile, by its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Profile(pub u32);
+
+#[derive(Clone, Copy)]
+struct Context {
+    caller: Profile,
+    root: Profile,
+    depth: u32,
+}
+
+/// Every calling context.
+#[derive(Default)]
+pub struct Contexts {
+    contexts: FxHashMap<Profile, Context>,
+    /// By root.
+    tree_bytes: FxHashMap<Profile, u32>,
+    total_bytes: u32,
+}
+
+fn word(address: u32, offset: i32) -> &'static AtomicU32 {
+    MetadataSpace::word(address + offset as u32)
+}
+
+/// The contexts of the call cell at `cell`.
+fn contexts_at(cell: u32) -> impl Iterator<Item = Profile> {
+    let link = |word: &AtomicU32| Some(Profile(word.load(Acquire))).filter(|next| next.0 > CONTEXT_END);
+    let first = link(word(cell, offset!(CallCell, contexts)));
+    std::iter::successors(first, move |profile| link(word(profile.0, offset!(ProfileHeader, next))))
+}
+
+impl Profile {
+    /// A method's own profile, if it has ever been called.
+    pub fn of(method: &Method) -> Option<Profile> {
+        method.baseline.get().map(|baseline| Profile(baseline.profile))
+    }
+
+    pub fn method(self) -> &'static Method {
+        Method::at(word(self.0, offset!(ProfileHeader, method)).load(Relaxed))
+    }
+
+    pub fn is_context(self) -> bool {
+        Profile::of(self.method()) != Some(self)
+    }
+
+    /// The profile whose split site this context lies beneath, or else this one.
+    pub fn root(self) -> Profile {
+        if self.is_context() { jit().contexts.lock().contexts[&self].root } else { self }
+    }
+
+    pub fn invocations(self) -> &'static AtomicU32 {
+        word(self.0, offset!(ProfileHeader, invocations))
+    }
+
+    pub fn backedges(self) -> &'static AtomicU32 {
+        word(self.0, offset!(ProfileHeader, backedges))
+    }
+
+    fn layout(self) -> &'static ProfileLayout {
+        &self.method().baseline().layout
+    }
+
+    fn cell(self, bci: Bci) -> Option<(u32, CellKind)> {
+        self.layout().cell(bci).map(|cell| (self.0 + cell.offset, cell.kind))
+    }
+
+    fn call_cell(self, bci: Bci) -> Option<u32> {
+        self.cell(bci).filter(|(_, kind)| kind.is_call()).map(|(cell, _)| cell)
+    }
+
+    /// See [`Vm::counts`](sunda_optimizer::Vm::counts).
+    pub fn counts(self, bci: Bci) -> SmallVec<[u32; 2]> {
+        let Some((cell, kind)) = self.cell(bci) else { return SmallVec::new() };
+        let read = |offset: i32| word(cell, offset).load(Relaxed);
+        match kind {
+            CellKind::Branch => [offset!(BranchCell, not_taken), offset!(BranchCell, taken)].map(read).into(),
+            CellKind::Switch { cases } => (0..=cases as i32).map(|case| read(case * size_of::<u32>() as i32)).collect(),
+            CellKind::Type => SmallVec::new(),
+            _ => SmallVec::from_elem(read(offset!(CallCell, count)), 1),
+        }
+    }
+
+    pub fn handler_count(self, position: usize) -> u32 {
+        word(self.0 + self.layout().handler(position), 0).load(Relaxed)
+    }
+
+    pub fn types(self, bci: Bci) -> TypeProfile {
+        let cell = match self.cell(bci) {
+            Some((cell, CellKind::Type)) => cell,
+            Some((cell, CellKind::VirtualCall)) => cell + size_of::<CallCell>() as u32,
+            _ => return TypeProfile::default(),
+        };
+        let read = |offset: i32| word(cell, offset).load(Relaxed);
+        let mut types = TypeProfile {
+            nulls: read(offset!(TypeCell, nulls)),
+            others: read(offset!(TypeCell, others)),
+            rows: SmallVec::new(),
+        };
+        for row in (0..TYPE_ROWS).map(|row| offset!(TypeCell, rows) + (row * size_of::<TypeRow>()) as i32) {
+            let (class, count) = (ClassId(read(row + offset!(TypeRow, class))), read(row + offset!(TypeRow, count)));
+            // Threads that race can give one class two rows.
+            if class.0 != 0 && types.rows.iter().all(|known| known.0 != class) {
+                types.rows.push((class, count.max(1)));
+            }
+        }
+        types
+    }
+
+    /// The [`HandleCell::root`] of a call on a handle, and zero for any other instruction.
+    pub fn handle_root(self, bci: Bci) -> u32 {
+        let cell = self.cell(bci).filter(|(_, kind)| *kind == CellKind::HandleCall);
+        cell.map_or(0, |(cell, _)| word(cell + size_of::<CallCell>() as u32, offset!(HandleCell, root)).load(Acquire))
+    }
+
+    /// The context that calls of `target` from `bci` record into.
+    pub fn callee(self, bci: Bci, target: &Method) -> Option<Profile> {
+        contexts_at(self.call_cell(bci)?).find(|context| context.method() == target)
+    }
+
+    /// Makes the calls from `bci` record into contexts, and says whether they did not already.
+    pub fn split(self, bci: Bci) -> bool {
+        let has_room = jit().contexts.lock().total_bytes < MAX_CONTEXT_BYTES;
+        let start = |cell| word(cell, offset!(CallCell, contexts)).compare_exchange(0, CONTEXT_END, Relaxed, Relaxed);
+        has_room && self.call_cell(bci).is_some_and(|cell| start(cell).is_ok())
+    }
+
+    /// Lets every call go to its target's best code again.
+    pub fn join(self) {
+        self.set_contexts(0);
+    }
+
+    fn set_contexts(self, list: u32) {
+        for cell in self.layout().calls() {
+            word(self.0 + cell.offset, offset!(CallCell, contexts)).store(list, Relaxed);
+        }
+    }
+}
+
+/// [`Helper::NewContext`](sunda_abi::Helper::NewContext)
+pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Option<Profile> {
+    let size = target.baseline().layout.size();
+    let Contexts { contexts, tree_bytes, total_bytes } = &mut *jit().contexts.lock();
+    if let Some(raced) = contexts_at(cell).find(|context| context.method() == target) {
+        return Some(raced);
+    }
+    let list = word(cell, offset!(CallCell, contexts));
+    if contexts_at(cell).count() == TYPE_ROWS {
+        // No guard will tell this many targets apart, so their contexts are of no use.
+        list.store(0, Relaxed);
+    }
+    let head = Some(list.load(Relaxed)).filter(|&head| head != 0)?;
+    let (root, depth) = contexts.get(&caller).map_or((caller, 1), |context| (context.root, context.depth + 1));
+    let path = std::iter::successors(Some(caller), |profile| contexts.get(profile).map(|context| context.caller));
+    let repeats = path.filter(|profile| profile.method() == target).count();
+    let tree_bytes = tree_bytes.entry(root).or_default();
+    if repeats >= MAX_REPEATS {
+        list.store(0, Relaxed);
+        return None;
+    }
+    (*tree_bytes, *total_bytes) = (*tree_bytes + size, *total_bytes + size);
+    let profile = Profile(target.new_profile(&target.baseline().layout));
+    word(profile.0, offset!(ProfileHeader, next)).store(head, Relaxed);
+    if depth < MAX_CONTEXT_DEPTH && *tree_bytes < MAX_TREE_BYTES && *total_bytes < MAX_CONTEXT_BYTES {
+        profile.set_contexts(CONTEXT_END);
+    }
+    contexts.insert(profile, Context { caller, root, depth });
+    list.store(profile.0, Release);
+    Some(profile)
+}
+
+/// [`Helper::ProfileHandle`](sunda_abi::Helper::ProfileHandle)
+pub fn profile_handle(cell: u32, handle: Handle) {
+    let root = word(cell, offset!(HandleCell, root));
+    match root.load(Acquire) {
+        0 => root.store(Root::new(handle).leak(), Release),
+        MANY_HANDLES => {}
+        seen if Root::read(seen) == Some(handle) => {}
+        _ => root.store(MANY_HANDLES, Relaxed),
+    }
+}

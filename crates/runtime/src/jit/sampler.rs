@@ -1,0 +1,91 @@
+//! Finds the time that counters cannot see.
+//!
+//! A method that is rarely called, and whose callees are already optimized, never gets hot, though inlining those
+//! callees may be worth a lot. So while the compiler has nothing to do, it looks at the stacks now and then, and less
+//! often as long as it finds nothing.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use sunda_abi::frame::PROFILE;
+
+use super::code::OptimizedCode;
+use super::profile::Profile;
+use super::tiering::{self, Target};
+use super::{Mode, options};
+use crate::thread::Thread;
+use crate::vm;
+
+const SHORTEST_PERIOD: Duration = Duration::from_millis(8);
+const LONGEST_PERIOD: Duration = Duration::from_millis(250);
+const STRESS_PERIOD: Duration = Duration::from_millis(1);
+/// How many frames from the top of a stack a sample looks at.
+const SAMPLE_DEPTH: usize = 16;
+
+pub struct Sampler {
+    period: Duration,
+}
+
+impl Sampler {
+    pub fn new() -> Sampler {
+        Sampler { period: SHORTEST_PERIOD }
+    }
+
+    /// How long to wait before the next sample.
+    pub fn period(&self) -> Duration {
+        match options() {
+            options if options.stress_deoptimization => STRESS_PERIOD,
+            options if options.record.is_some() => SHORTEST_PERIOD,
+            _ => self.period,
+        }
+    }
+
+    /// Samples every thread that is running Java code, and returns what is worth compiling.
+    pub fn sample(&mut self) -> Vec<Target> {
+        let mut profiles = Vec::new();
+        let busy: Vec<_> = vm().world.threads().into_iter().filter(|thread| thread.is_running()).collect();
+        if !busy.is_empty() {
+            vm().world.stop(|_| busy.iter().for_each(|thread| sample_stack(thread, true, &mut profiles)));
+        }
+        let promotes = options().mode == Mode::Background;
+        let targets: Vec<Target> = profiles.into_iter().filter(|_| promotes).filter_map(tiering::sampled).collect();
+        self.period = if targets.is_empty() { (self.period * 9 / 8).min(LONGEST_PERIOD) } else { SHORTEST_PERIOD };
+        targets
+    }
+}
+
+/// Stands in for timed samples when runs must repeat: the callers of a hot method are where the time goes.
+pub fn sample_own_stack() {
+    let mut profiles = Vec::new();
+    sample_stack(Thread::current(), false, &mut profiles);
+    for profile in profiles {
+        tiering::sampled(profile);
+    }
+}
+
+/// Adds the profiles of the baseline frames near the top of a stack. A timed sample stops the world.
+fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) {
+    let mut depth = 0;
+    thread.visit_frames(|frame, _| {
+        match OptimizedCode::of(frame) {
+            Some(code) if is_timed => {
+                code.samples.fetch_add(u64::from(depth == 0), Ordering::Relaxed);
+                if options().stress_deoptimization {
+                    tiering::retire(code, tiering::Cause::Blameless("stress"));
+                    code.patch_return_points();
+                }
+            }
+            Some(_) => {}
+            None => {
+                // SAFETY: a frame that is not optimized is a baseline frame, which holds its profile there.
+                let profile = Profile(unsafe { *frame.at::<u32>(PROFILE) });
+                if !profile.is_context() && profile.method().info.code.is_some() && !profiles.contains(&profile) {
+                    profiles.push(profile);
+                }
+            }
+        }
+        depth += 1;
+        if depth < SAMPLE_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+}

@@ -1,0 +1,298 @@
+//! When a method is optimized, entered in mid-loop, and optimized again.
+//!
+//! Baseline code reports in now and then, and each report adds to its method's *heat*. A hot method is queued. If one
+//! invocation keeps looping, the loop is compiled too, for on-stack replacement. Code whose speculation fails is
+//! retired, and its method warms up again while its profile learns. Each retirement counts against the method, which
+//! first loses the right to speculate and then stays in baseline code, so recompilation ends.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::*};
+
+use parking_lot::{Mutex, MutexGuard};
+use sunda_abi::frame::{self, UNCHECKED_FRAME_BYTES};
+use sunda_abi::profile::{BACKEDGE_PERIOD, INVOCATION_PERIOD};
+use sunda_classfile::Bci;
+use sunda_optimizer::ProfileRequest;
+
+use super::code::OptimizedCode;
+use super::profile::Profile;
+use super::{Mode, jit, log, options, sampler};
+use crate::class::Method;
+use crate::stack::Frame;
+use crate::thread::Thread;
+
+/// A backward jump adds one to a method's heat, and an invocation adds this.
+const INVOCATION_HEAT: u64 = 8;
+/// The heat at which a method is compiled.
+const HOT: u64 = 20_000;
+/// The backward jumps, with no report of an invocation among them, at which a loop is compiled.
+const LONG_LOOP: u64 = 40_000;
+/// The same for a frame that records into a calling context, whose root would rather have the full profile.
+const LONG_LOOP_IN_CONTEXT: u32 = 1 << 21;
+/// A method is only compiled as a whole once it has returned, most likely, and been called again.
+const FEWEST_INVOCATIONS: u32 = 2;
+/// Calling contexts are ready when every split site has made this many calls, or one has made many, or they have
+/// gathered this much heat.
+const ENOUGH_SPLIT_CALLS: u32 = 64;
+const MANY_SPLIT_CALLS: u32 = 2_000;
+const MOST_CONTEXT_HEAT: u64 = 30_000_000;
+/// How often one method may have its profile split.
+const MAX_SPLITS: u32 = 2;
+/// After this many retirements a method is compiled without speculating, and after the second not at all.
+const MAX_SPECULATIVE_RETIREMENTS: u32 = 12;
+const MAX_RETIREMENTS: u32 = 24;
+/// How often the sampler must find a method in baseline code before it is compiled however rarely it is called.
+const PROMOTING_SAMPLES: u32 = 3;
+/// The invocations or backward jumps that such a method must still have made.
+const PROMOTED_INVOCATIONS: u32 = 4;
+const PROMOTED_BACKEDGES: u32 = 256;
+
+/// What to compile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Target {
+    pub profile: Profile,
+    /// The loop to enter at, for on-stack replacement.
+    pub osr_bci: Option<Bci>,
+}
+
+impl Target {
+    pub fn method(self) -> &'static Method {
+        self.profile.method()
+    }
+}
+
+/// A method's place in the tiers. Most methods never need one.
+#[derive(Default)]
+pub struct MethodState(OnceLock<Box<Mutex<Tier>>>);
+
+#[derive(Default)]
+struct Tier {
+    heat: u64,
+    /// The backward jumps since the last report of invocations.
+    looping: u64,
+    samples: u32,
+    /// The compilations that are queued or running: at most one of each kind.
+    pending: Vec<Target>,
+    /// The code in use.
+    installed: Vec<&'static OptimizedCode>,
+    /// What the optimizer has refused or failed to compile.
+    refused: Vec<Target>,
+    retirements: u32,
+    splits: u32,
+    /// While calling contexts are being recorded: each split site, and its count when it was split.
+    splitting: Vec<(Bci, u32)>,
+}
+
+fn tier(method: &Method) -> MutexGuard<'_, Tier> {
+    method.jit.0.get_or_init(Box::default).lock()
+}
+
+impl Tier {
+    fn code(&self, target: Target) -> Option<&'static OptimizedCode> {
+        self.installed.iter().copied().find(|code| code.target == target)
+    }
+
+    fn is_promoted(&self) -> bool {
+        self.samples >= PROMOTING_SAMPLES
+    }
+
+    /// Whether the profile is worth compiling from.
+    fn is_ready(&mut self, profile: Profile) -> bool {
+        let calls = || self.splitting.iter().map(|&(bci, before)| profile.counts(bci)[0].wrapping_sub(before));
+        if calls().all(|calls| calls >= ENOUGH_SPLIT_CALLS)
+            || calls().any(|calls| calls >= MANY_SPLIT_CALLS)
+            || self.heat >= MOST_CONTEXT_HEAT
+        {
+            self.splitting.clear();
+        }
+        self.splitting.is_empty()
+    }
+
+    fn wants_whole_method(&mut self, profile: Profile) -> bool {
+        let invocations = profile.invocations().load(Relaxed);
+        let is_hot = self.heat >= HOT && invocations >= FEWEST_INVOCATIONS
+            || self.is_promoted() && invocations >= PROMOTED_INVOCATIONS
+            || options().mode == Mode::Eager;
+        is_hot && self.is_ready(profile)
+    }
+
+    /// Marks a compilation as pending, and says whether it is new.
+    fn claim(&mut self, target: Target) -> bool {
+        let is_new = self.retirements < MAX_RETIREMENTS
+            && self.code(target).is_none()
+            && !self.refused.contains(&target)
+            && self.pending.iter().all(|other| other.osr_bci.is_some() != target.osr_bci.is_some());
+        self.pending.extend(is_new.then_some(target));
+        is_new
+    }
+}
+
+/// Makes baseline code report at the next step of a counter.
+fn report_next(counter: &AtomicU32, period: u32) {
+    counter.fetch_or(period - 1, Relaxed);
+}
+
+/// [`Helper::Compile`](sunda_abi::Helper::Compile): where the first call of a method goes.
+pub fn first_entry(method: &'static Method) -> u32 {
+    let baseline = method.baseline();
+    if options().mode == Mode::Eager {
+        report_next(Profile(baseline.profile).invocations(), INVOCATION_PERIOD);
+    }
+    baseline.code.entry()
+}
+
+/// Adds heat to a profile's root, and compiles that if it is time.
+fn warm(profile: Profile, heat: u64) {
+    let target = Target { profile: profile.root(), osr_bci: None };
+    let mut tier = tier(target.method());
+    tier.heat += heat;
+    let is_due = target.method().info.code.is_some() && tier.wants_whole_method(target.profile) && tier.claim(target);
+    drop(tier);
+    if is_due {
+        submit(target);
+    }
+}
+
+fn submit(target: Target) {
+    if options().mode == Mode::Batch {
+        sampler::sample_own_stack();
+    }
+    jit().queue.submit(target);
+}
+
+/// [`Helper::HotMethod`](sunda_abi::Helper::HotMethod)
+pub fn hot_method(profile: Profile) {
+    if jit().queue.is_open() {
+        tier(profile.method()).looping = 0;
+        warm(profile, u64::from(INVOCATION_PERIOD) * INVOCATION_HEAT);
+    }
+}
+
+/// [`Helper::HotLoop`](sunda_abi::Helper::HotLoop). There must be no safepoint between its return and the code.
+pub fn hot_loop(thread: &Thread, profile: Profile) -> Option<u32> {
+    if !jit().queue.is_open() {
+        return None;
+    }
+    let bci = thread.find_activation(Some)?.bci;
+    warm(profile, BACKEDGE_PERIOD.into());
+    let (target, method) = (Target { profile, osr_bci: Some(bci) }, profile.method());
+    if wants_loop(target) {
+        submit(target);
+    }
+    let code = tier(method).code(target)?;
+    let frame = Frame::calling_helper(thread);
+    // The code takes over locks, so its stack check must not fail.
+    if frame.rbp - (UNCHECKED_FRAME_BYTES as usize) < thread.true_stack_limit() {
+        return None;
+    }
+    let locals = method.info.code.as_ref().map_or(0, |code| code.max_locals);
+    let offsets = std::iter::once(frame::LOCKED_OBJECT).chain((0..locals).map(frame::slot));
+    let mut buffer = thread.transfer_buffer.borrow_mut();
+    buffer.clear();
+    // SAFETY: the frame is a baseline frame of `method`, so it has these words.
+    buffer.extend(offsets.map(|offset| unsafe { *frame.at::<u64>(offset) }));
+    thread.block.osr_buffer.set(buffer.as_ptr() as usize);
+    Some(code.address)
+}
+
+fn wants_loop(target: Target) -> bool {
+    let profile = target.profile;
+    let mut tier = tier(target.method());
+    let is_long = if profile.is_context() {
+        profile.backedges().load(Relaxed) >= LONG_LOOP_IN_CONTEXT
+    } else {
+        tier.looping += u64::from(BACKEDGE_PERIOD);
+        // While the whole method is on its way, a loop that ends soon will not need code of its own.
+        let trips = profile.backedges().load(Relaxed) / profile.invocations().load(Relaxed).max(1);
+        let ends_soon = !tier.pending.is_empty() && u64::from(trips) < LONG_LOOP;
+        let is_promoted = tier.is_promoted() && profile.invocations().load(Relaxed) < PROMOTED_INVOCATIONS;
+        (tier.looping >= LONG_LOOP && !ends_soon || is_promoted) && tier.is_ready(profile)
+    };
+    is_long && tier.claim(target)
+}
+
+/// Takes note that time is passing in or beneath a baseline frame. Returns what to compile, if anything.
+pub fn sampled(profile: Profile) -> Option<Target> {
+    let target = Target { profile, osr_bci: None };
+    let mut tier = tier(target.method());
+    tier.samples += 1;
+    if !tier.is_promoted() || options().waits() {
+        return None;
+    }
+    let may_loop_long = profile.invocations().load(Relaxed) < PROMOTED_INVOCATIONS && tier.refused.is_empty();
+    if may_loop_long && profile.backedges().load(Relaxed) >= PROMOTED_BACKEDGES {
+        report_next(profile.backedges(), BACKEDGE_PERIOD);
+    }
+    (tier.wants_whole_method(profile) && tier.claim(target)).then_some(target)
+}
+
+/// How much a queued compilation is wanted. A method's heat keeps rising while it waits.
+pub fn urgency(target: Target) -> u64 {
+    tier(target.profile.root().method()).heat
+}
+
+/// Whether a compilation may speculate, and whether it may ask for calling contexts.
+pub fn permissions(target: Target) -> (bool, bool) {
+    let tier = tier(target.method());
+    let may_split = tier.splits < MAX_SPLITS && !target.profile.is_context() && options().mode != Mode::Eager;
+    (tier.retirements < MAX_SPECULATIVE_RETIREMENTS, may_split)
+}
+
+/// Starts recording the calling contexts that a compilation asked for, and says whether any are new.
+pub fn split(target: Target, requests: &[ProfileRequest]) -> bool {
+    let is_new = |request: &&ProfileRequest| request.profile.0 == target.profile.0 && target.profile.split(request.bci);
+    let sites: Vec<_> = requests.iter().filter(is_new).map(|it| (it.bci, target.profile.counts(it.bci)[0])).collect();
+    let mut tier = tier(target.method());
+    tier.splits += u32::from(!sites.is_empty());
+    tier.splitting.extend(&sites);
+    !sites.is_empty()
+}
+
+/// Puts code to use.
+pub fn activate(code: &'static OptimizedCode) {
+    let method = code.target.method();
+    let mut tier = tier(method);
+    tier.installed.push(code);
+    if code.target.osr_bci.is_none() {
+        method.header().entry.store(code.address.into(), Release);
+    }
+}
+
+/// Ends a pending compilation. A refused one is not tried again.
+pub fn finish(target: Target, refused: bool) {
+    let mut tier = tier(target.method());
+    tier.pending.retain(|&other| other != target);
+    if refused {
+        tier.refused.push(target);
+        target.profile.join();
+    }
+}
+
+/// Why code is retired.
+#[derive(Clone, Copy)]
+pub enum Cause<'a> {
+    /// It took something for granted that was not so, which counts against its method.
+    Mistaken(&'a str),
+    Blameless(&'a str),
+}
+
+/// Stops new calls from entering the code. Frames that are in it already carry on.
+pub fn retire(code: &OptimizedCode, cause: Cause<'_>) {
+    let (method, profile) = (code.target.method(), code.target.profile);
+    let mut tier = tier(method);
+    if code.retired.swap(true, Relaxed) {
+        return;
+    }
+    tier.installed.retain(|other| other.id != code.id);
+    if code.target.osr_bci.is_none() {
+        method.header().entry.store(method.baseline().code.entry().into(), Release);
+    }
+    tier.retirements += u32::from(matches!(cause, Cause::Mistaken(_)));
+    (tier.heat, tier.looping, tier.samples) = (HOT / 2, LONG_LOOP / 2, 0);
+    if tier.retirements >= MAX_RETIREMENTS {
+        profile.join();
+    }
+    drop(tier);
+    let (Cause::Mistaken(why) | Cause::Blameless(why)) = cause;
+    log::retired(code, why);
+}
