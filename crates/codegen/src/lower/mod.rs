@@ -71,6 +71,8 @@ pub fn lower(graph: &Graph, schedule: &Schedule, linker: &dyn Linker, function: 
         Entry::OnStack(_) => vec![Kind::Long],
     };
     function.signature = signature(CallConv::SystemV, parameters.into_iter().map(machine_type), graph.result);
+    // Source locations are stored relative to the first one set, which must not be the default.
+    function.params.ensure_base_srcloc(SourceLoc::new(0));
     let mut words = || function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
     let (homes, scratch) = (words(), words());
     let liveness = Liveness::of(graph, schedule);
