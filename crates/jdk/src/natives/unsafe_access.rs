@@ -152,8 +152,8 @@ fn register_layout(class: &mut ClassNatives) {
     class
         .add("objectFieldOffset0", |_: Handle, field: Handle| i64::from(field_of(field).offset()))
         .add("objectFieldOffset1 knownObjectFieldOffset0", named_offset)
-        .add("staticFieldOffset0", |field: Handle| i64::from(field_of(field).offset()))
-        .add("staticFieldBase0", |field: Handle| field_of(field).holder())
+        .add("staticFieldOffset0", |_: Handle, field: Handle| i64::from(field_of(field).offset()))
+        .add("staticFieldBase0", |_: Handle, field: Handle| field_of(field).holder())
         .add("arrayBaseOffset0", || ARRAY_DATA)
         .add("arrayIndexScale0", |_: Handle, class: &'static Class| 1i32 << class.header().element_shift);
 }
