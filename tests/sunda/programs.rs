@@ -89,6 +89,7 @@ programs! {
     escape_rebuild = "jit/EscapeRebuild",
     inlined_traces = "jit/InlinedTraces",
     late_subclass = "jit/LateSubclass",
+    loop_shapes = "jit/LoopShapes",
     moving_objects = "jit/MovingObjects",
     osr_live_locals = "jit/OsrLiveLocals",
     range_checks = "jit/RangeChecks",

@@ -229,7 +229,11 @@ impl Emitter<'_> {
             (BinaryOp::ShiftLeft, 1) => emit!(self; vpslld Ry(to), Ry(from), count),
             (BinaryOp::ShiftLeft, _) => emit!(self; vpsllq Ry(to), Ry(from), count),
             (BinaryOp::UnsignedShiftRight, 1) => emit!(self; vpsrld Ry(to), Ry(from), count),
-            (BinaryOp::UnsignedShiftRight, _) => emit!(self; vpsrlq Ry(to), Ry(from), count),
+            // `vpsrlq`, which dynasm 5.1 encodes for 128 bits whatever registers it is given.
+            (BinaryOp::UnsignedShiftRight, _) => {
+                let prefix = [0xc4, 0xe1 ^ (from >> 3) << 5, (!to & 0xf) << 3 | 0b101];
+                self.assembler.extend(prefix.into_iter().chain([0x73, 0xd0 | from & 7, count as u8]));
+            }
             (BinaryOp::ShiftRight, 1) => emit!(self; vpsrad Ry(to), Ry(from), count),
             _ => panic!("no kernel has {op:?} of {kind:?}"),
         }

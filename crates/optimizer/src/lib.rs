@@ -8,6 +8,7 @@
 //! | `rewrite` | drives the builder from the graph of the phase before |
 //! | `call`, `intrinsics` | find each call's target, and replace the methods that the optimizer knows |
 //! | `inline` | the call tree, its budget and the four policies |
+//! | `loops` | moves checks out of loops, and unrolls and vectorizes them |
 //! | `recorder` | the record of all that |
 //!
 //! It reads the VM only through [`Vm`] and changes nothing: what it relies on comes back as [`Assumption`]s.
@@ -18,6 +19,7 @@ mod call;
 mod context;
 mod inline;
 mod intrinsics;
+mod loops;
 mod options;
 mod parse;
 mod pipeline;

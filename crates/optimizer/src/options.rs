@@ -170,6 +170,12 @@ options! {
     "DoEscapeAnalysis" escape_analysis: bool = true,
     /// The longest array that escape analysis takes apart.
     "EliminateAllocationArraySizeLimit" virtual_array_limit: u32 = 64,
+    /// Move checks in front of loops.
+    "UseLoopPredicate" hoist_checks: bool = true,
+    /// Unroll small counted loops.
+    "UnrollLoops" unroll_loops: bool = true,
+    /// Vectorize counted loops over arrays. It needs AVX2.
+    "UseSuperWord" vectorize_loops: bool = true,
     /// Ask for the profiles of shared callees to be split by calling context.
     "SplitProfiles" split_profiles: bool = true,
     /// How often a site must have run before what it never did is left out.

@@ -4,6 +4,7 @@ use sunda_ir::{Graph, NodeId, NodeMap, Schedule};
 
 use crate::builder::Builder;
 use crate::context::Context;
+use crate::loops::{Hoist, Widen};
 use crate::recorder::Recorder;
 use crate::rewrite::{Lower, Pass, Simplify, rewrite};
 use crate::{Bailout, Compiled, Options, Request, Vm, parse};
@@ -16,6 +17,7 @@ pub fn compile(vm: &dyn Vm, request: &Request, options: &Options) -> Result<Comp
     let mut pipeline = Pipeline::parse(vm, request, options)?;
     pipeline.inline()?;
     pipeline.b.cx.inliner.finish();
+    pipeline.optimize_loops()?;
     pipeline.run("lower", &mut Lower)?;
     Ok(pipeline.finish())
 }
@@ -58,6 +60,16 @@ impl<'vm> Pipeline<'vm> {
         let inliner = &mut self.b.cx.inliner;
         inliner.begin_round(&self.graph, &self.schedule, inliner.growth.round + 1 >= MOST_ROUNDS);
         self.run("inline", &mut Simplify)
+    }
+
+    fn optimize_loops(&mut self) -> Result<(), Bailout> {
+        if self.b.cx.options.hoist_checks && !self.schedule.loops.is_empty() {
+            self.run("hoist", &mut Hoist::default())?;
+        }
+        if Widen::has_work(&self.graph, &self.schedule) {
+            self.run("widen", &mut Widen)?;
+        }
+        Ok(())
     }
 
     /// Runs a phase that copies the graph.

@@ -61,7 +61,7 @@ pub(crate) struct Rewriter<'a, 'vm> {
     /// The path at the end of each block that leads to a merge or loop.
     pub ends: Vec<Option<Path>>,
     /// The path at the start of each block that a branch or call leads to.
-    starts: Vec<Option<Path>>,
+    pub starts: Vec<Option<Path>>,
     /// For each loop that has begun, its old phis that became new ones.
     open: Vec<Option<(OpenLoop, Vec<NodeId>)>>,
     /// The loop phis that only ever hold their first value.
@@ -83,16 +83,8 @@ pub(crate) fn rewrite(b: &mut Builder<'_>, old: &Graph, schedule: &Schedule, pas
     r.starts[0] = Some(r.b.path.clone());
     r.find_invariant_phis();
     for block in schedule.block_ids() {
-        let nodes = &schedule[block].nodes;
-        r.b.graph.origin = old[nodes[0]].origin;
-        let reached = pass.enter(&mut r, block).and_then(|()| {
-            r.b.path.frequency = schedule[block].frequency;
-            nodes[1..].iter().filter(|&&node| *old.op(node) != Op::Phi).try_for_each(|&node| {
-                r.b.graph.origin = old[node].origin;
-                pass.node(&mut r, node)
-            })
-        });
-        if reached.is_some() {
+        r.b.graph.origin = old[schedule[block].nodes[0]].origin;
+        if pass.enter(&mut r, block).and_then(|()| r.copy_nodes(pass, block)).is_some() {
             pass.leave(&mut r, block);
         }
     }
@@ -159,18 +151,49 @@ impl<'a> Rewriter<'a, '_> {
         self.old.operands(node).iter().map(|&operand| self.value(operand)).collect()
     }
 
+    /// Copies the nodes of a block that has been entered.
+    pub fn copy_nodes(&mut self, pass: &mut dyn Pass, block: BlockId) -> Option<()> {
+        let (old, block) = (self.old, &self.schedule[block]);
+        self.b.path.frequency = block.frequency;
+        block.nodes[1..].iter().filter(|&&node| *old.op(node) != Op::Phi).try_for_each(|&node| {
+            self.b.graph.origin = old[node].origin;
+            pass.node(self, node)
+        })
+    }
+
+    /// Lets the states of a loop be copied again, for another trip.
+    pub fn forget_states(&mut self, id: LoopId) {
+        let old = self.old;
+        let mut pending: Vec<NodeId> = self.loop_nodes(id).filter_map(|node| old.state(node)).collect();
+        while let Some(state) = pending.pop() {
+            if std::mem::replace(&mut self.map[state], NodeId::NONE) != NodeId::NONE {
+                pending.extend(
+                    old.inputs(state).iter().filter_map(|input| input.get()).filter(|&it| old.op(it).is_state()),
+                );
+            }
+        }
+    }
+
+    /// Starts the copy of a loop whose phis begin as `values`.
+    pub fn enter_loop(&mut self, id: LoopId, values: &[NodeId], trips: f32) -> Option<()> {
+        self.resume_before(id)?;
+        let (open, mut carried) = (self.open_loop(id, trips), Vec::new());
+        for (phi, &value) in self.phis(self.schedule[id].header).zip(values) {
+            self.map[phi] = value;
+            if !self.invariant[phi] {
+                self.map[phi] = self.b.loop_phi(&open, value, self.old.ty(phi));
+                carried.push(phi);
+            }
+        }
+        self.open[id.index()] = Some((open, carried));
+        Some(())
+    }
+
     pub fn enter(&mut self, block: BlockId) -> Option<()> {
         if let Some(id) = self.loop_at(block) {
-            let open = self.begin_loop(id)?;
-            let mut carried = Vec::new();
-            for phi in self.phis(block) {
-                self.map[phi] = self.value(self.old.input(phi, 1));
-                if !self.invariant[phi] {
-                    self.map[phi] = self.b.loop_phi(&open, self.map[phi], self.old.ty(phi));
-                    carried.push(phi);
-                }
-            }
-            self.open[id.index()] = Some((open, carried));
+            self.ends[self.schedule[block].predecessors[0].index()].as_ref()?;
+            let values = self.first_values(block);
+            self.enter_loop(id, &values, self.trips(id))?;
         } else if *self.old.op(self.schedule[block].nodes[0]) == Op::Merge {
             let (positions, paths) = self.arriving(block);
             let columns: Vec<Vec<NodeId>> = self.phis(block).map(|phi| self.column(phi, &positions)).collect();
@@ -193,11 +216,26 @@ impl<'a> Rewriter<'a, '_> {
         positions.iter().map(|position| self.value(self.old.input(phi, 1 + position))).collect()
     }
 
-    /// Starts the copy of a loop, without its phis.
-    pub fn begin_loop(&mut self, id: LoopId) -> Option<OpenLoop> {
+    /// The new values with which the phis of a loop's header begin.
+    pub fn first_values(&mut self, header: BlockId) -> Vec<NodeId> {
+        self.phis(header).map(|phi| self.value(self.old.input(phi, 1))).collect()
+    }
+
+    /// How often an old loop's header runs for each entry.
+    pub fn trips(&self, id: LoopId) -> f32 {
+        let header = self.old.op(self.schedule[self.schedule[id].header].nodes[0]);
+        if let Op::Loop { trips } = header { trips.get() } else { unreachable!("a loop's header is a loop") }
+    }
+
+    /// Takes up the path into a loop, if there is one.
+    pub fn resume_before(&mut self, id: LoopId) -> Option<()> {
+        let before = self.schedule[self.schedule[id].header].predecessors[0];
+        self.b.resume(self.ends[before.index()].take())
+    }
+
+    /// Starts the copy of a loop on the current path, without its phis.
+    pub fn open_loop(&mut self, id: LoopId, trips: f32) -> OpenLoop {
         let (old, schedule) = (self.old, self.schedule);
-        let header = &schedule[schedule[id].header];
-        self.b.resume(self.ends[header.predecessors[0].index()].take())?;
         // An object made in the loop is reached only through values that come after its stores.
         let initializes = |node: NodeId| {
             let base = old.operands(node).first().and_then(|base| base.get());
@@ -212,8 +250,7 @@ impl<'a> Rewriter<'a, '_> {
             Writes::Everything => Writes::Mutable,
             writes => writes,
         });
-        let Op::Loop { trips } = old.op(header.nodes[0]) else { unreachable!("a loop's header is a loop") };
-        Some(self.b.begin_loop(trips.get(), writes))
+        self.b.begin_loop(trips, writes)
     }
 
     pub fn leave(&mut self, block: BlockId) {

@@ -63,6 +63,14 @@ impl Builder<'_> {
         }
     }
 
+    /// Notes how a condition comes out here, where the caller has proved it without a test.
+    pub fn take_for_granted(&mut self, condition: NodeId, outcome: bool) {
+        let (condition, positive) = self.graph.strip_not(condition);
+        if self.outcome(condition).is_none() {
+            self.assume(condition, outcome == positive);
+        }
+    }
+
     /// Notes how a condition came out, and what follows from that.
     pub(super) fn assume(&mut self, condition: NodeId, outcome: bool) {
         self.learn(condition, Type::Int(Range::new(outcome.into(), outcome.into())));

@@ -272,7 +272,7 @@ impl Builder<'_> {
     }
 
     /// The earliest node from which the facts prove an address good, if they do.
-    fn safe_from(&mut self, address: &Address) -> Option<NodeId> {
+    pub fn safe_from(&mut self, address: &Address) -> Option<NodeId> {
         let vm = self.cx.vm;
         match (address.access.location, address.access.indexing) {
             (Location::Static(_), _) => Some(Graph::START),

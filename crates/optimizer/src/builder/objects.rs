@@ -38,7 +38,7 @@ impl Builder<'_> {
     }
 
     /// The node from which a value is known to be an object of a class that `accepts` takes.
-    pub(super) fn instance_from(&self, value: NodeId, accepts: impl FnOnce(ClassId) -> bool) -> Option<NodeId> {
+    pub fn instance_from(&self, value: NodeId, accepts: impl FnOnce(ClassId) -> bool) -> Option<NodeId> {
         let (ty, anchor) = self.type_after(self.path.control, value);
         let reference = ty.reference();
         (reference.nullness == Nullness::Never && reference.class.is_some_and(accepts)).then_some(anchor)

@@ -154,7 +154,7 @@ fn warm(profile: Profile, heat: u64) {
 }
 
 fn submit(target: Target) {
-    if options().mode == Mode::Batch {
+    if options().mode == Mode::Batch && tier(target.method()).heat >= HOT {
         sampler::sample_own_stack();
     }
     jit().queue.submit(target);
