@@ -21,6 +21,7 @@ pub enum Main {
 
 /// Runs a program to its end and returns its exit status, unless it ends the process itself. Once a process.
 pub fn run(options: Options, main: Main, arguments: Vec<String>) -> i32 {
+    std::sync::LazyLock::force(&natives::STARTED);
     // The process's first thread has a stack of whatever size the shell chose, so Java gets one of its own.
     let stack_bytes = threads::java_stack_bytes(options.stack_bytes);
     let thread = threads::spawn("main", stack_bytes, move || {

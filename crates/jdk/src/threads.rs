@@ -22,9 +22,17 @@ const STACK_GENEROSITY: usize = 3;
 const MAX_STACK_BYTES: usize = 4 << 30;
 
 static MAIN_GROUP: OnceLock<Root> = OnceLock::new();
-/// How many threads that are not daemons are alive.
-static USER_THREADS: Mutex<usize> = Mutex::new(0);
+pub(crate) static COUNTS: Mutex<Counts> = Mutex::new(Counts { user: 0, live: 0, peak: 0, started: 0 });
 static USER_THREAD_ENDED: Condvar = Condvar::new();
+
+/// How many Java threads there are.
+pub(crate) struct Counts {
+    /// Those alive that are not daemons.
+    pub user: i32,
+    pub live: i32,
+    pub peak: i32,
+    pub started: i64,
+}
 
 /// How much stack Java code gets when `requested` was asked for.
 pub(crate) fn java_stack_bytes(requested: Option<usize>) -> usize {
@@ -95,7 +103,11 @@ fn become_thread(object: Handle) {
 
 fn count_started(object: Handle) {
     Thread::current().set_status(ThreadStatus::Runnable);
-    *USER_THREADS.lock() += usize::from(!is_daemon(object));
+    let mut counts = COUNTS.lock();
+    counts.user += i32::from(!is_daemon(object));
+    counts.live += 1;
+    counts.peak = counts.peak.max(counts.live);
+    counts.started += 1;
 }
 
 /// Gives the calling thread, which is attached, a `java.lang.Thread`.
@@ -157,6 +169,9 @@ pub(crate) fn finish_current(outcome: Throws<()>) {
     }
     let was_user_thread = !is_daemon(object);
     _ = method!(THREAD, "exit", "()V").call(&[object.into()]).map_err(Thrown::catch);
+    let mut counts = COUNTS.lock();
+    (counts.user, counts.live) = (counts.user - i32::from(was_user_thread), counts.live - 1);
+    drop(counts);
     let wake_joiners = || {
         thread.set_status(ThreadStatus::Terminated);
         object.set(field!(THREAD, "eetop"), 0u64);
@@ -164,14 +179,11 @@ pub(crate) fn finish_current(outcome: Throws<()>) {
         thread.notify(object, usize::MAX)
     };
     _ = thread.synchronized(object, wake_joiners).map_err(Thrown::catch);
-    if was_user_thread {
-        *USER_THREADS.lock() -= 1;
-        USER_THREAD_ENDED.notify_all();
-    }
+    USER_THREAD_ENDED.notify_all();
 }
 
 pub(crate) fn wait_for_user_threads() {
-    Thread::current().blocking(|| USER_THREAD_ENDED.wait_while(&mut USER_THREADS.lock(), |alive| *alive > 0));
+    Thread::current().blocking(|| USER_THREAD_ENDED.wait_while(&mut COUNTS.lock(), |counts| counts.user > 0));
 }
 
 /// Every live `java.lang.Thread`.

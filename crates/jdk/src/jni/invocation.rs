@@ -95,6 +95,11 @@ extern "C" fn attach<const DAEMON: bool>(_: usize, result: &mut usize, arguments
     attach_as(name, arguments.map(|arguments| arguments.group).unwrap_or_default(), DAEMON)
 }
 
+/// Attaches a thread that C code started, as a daemon, unless it is attached.
+pub(crate) fn attach_current_thread() -> bool {
+    attach_as(None, Object::default(), true) == JNI_OK
+}
+
 fn attach_as(name: Option<String>, group: Object, daemon: bool) -> i32 {
     static UNNAMED: AtomicU32 = AtomicU32::new(0);
     if Thread::try_current().is_some() {
@@ -110,10 +115,23 @@ fn attach_as(name: Option<String>, group: Object, daemon: bool) -> i32 {
     };
     if Handle::scope(adopt) {
         thread.become_safe();
-        JNI_OK
+        DETACH_AT_EXIT.with(|_| JNI_OK)
     } else {
         Thread::detach();
         JNI_ERR
+    }
+}
+
+/// Detaches a thread that ends while attached, as one that made an upcall does.
+struct DetachAtExit;
+
+thread_local! {
+    static DETACH_AT_EXIT: DetachAtExit = const { DetachAtExit };
+}
+
+impl Drop for DetachAtExit {
+    fn drop(&mut self) {
+        detach();
     }
 }
 

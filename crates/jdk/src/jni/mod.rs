@@ -17,7 +17,7 @@ mod objects;
 mod strings;
 
 pub(crate) use binding::{find_in_libraries, open_java_library};
-pub(crate) use invocation::supports_version;
+pub(crate) use invocation::{attach_current_thread, supports_version};
 pub(crate) use objects::new_direct_buffer;
 
 use std::ffi::{CStr, c_char};

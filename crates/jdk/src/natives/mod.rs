@@ -2,23 +2,27 @@
 
 mod class;
 mod constant_pool;
+mod foreign;
 mod invoke;
 mod lang;
 mod loading;
+mod management;
 mod platform;
 mod reflect;
 mod reflect_array;
 mod stack;
 mod thread;
+mod thread_management;
 mod unsafe_access;
 
+pub(crate) use management::STARTED;
 pub(crate) use reflect::{allocate_instance, field_of, method_of, new_executable, new_field};
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use sunda_runtime::native::{IntoNative, Native};
-use sunda_runtime::{Method, Throws};
+use sunda_runtime::{Method, Throws, link};
 
 use crate::jni;
 
@@ -27,7 +31,10 @@ static NATIVES: LazyLock<Natives> = LazyLock::new(|| {
     let modules = [
         class::register,
         constant_pool::register,
+        foreign::register,
         invoke::register,
+        management::register,
+        thread_management::register,
         lang::register,
         loading::register,
         platform::register,
@@ -65,6 +72,9 @@ impl ClassNatives {
 
 /// The body of a native method: the VM's own, or else one from a JNI library.
 pub(crate) fn find(method: &'static Method) -> Throws<&'static Native> {
+    if link::is_downcall(method) {
+        return Ok(&foreign::DOWNCALL);
+    }
     let holder = method.holder();
     let of_class = NATIVES.0.get(&**holder.name()).filter(|_| holder.loader.is_boot());
     of_class.and_then(|natives| natives.0.get(method.name())).map_or_else(|| jni::find_in_libraries(method), Ok)

@@ -45,7 +45,7 @@ pub(super) fn register(natives: &mut Natives) {
     natives.class("java/lang/Thread").add("getStackTrace0", trace_of_thread).add("dumpThreads", |threads: Handle| {
         new_object_array(class!(ELEMENT).array(), threads.elements().flatten(), trace_of_thread)
     });
-    natives.class("jdk/internal/reflect/Reflection").add("getCallerClass", || callers().nth(2));
+    natives.class("jdk/internal/reflect/Reflection").add("getCallerClass", caller_class);
     natives.class("java/lang/SecurityManager").add("getClassContext", || class_array(visible_classes()));
     natives.class("jdk/internal/misc/VM").add("latestUserDefinedLoader0", || {
         let is_users = |frame: Activation| {
@@ -57,17 +57,15 @@ pub(super) fn register(natives: &mut Natives) {
     register_walker(natives);
 }
 
-/// The classes of the first three methods that are somebody's caller: the native, who asked it, and who called them.
-fn callers() -> impl Iterator<Item = &'static Class> {
-    let mut classes = smallvec::SmallVec::<[&'static Class; 3]>::new();
-    Thread::current().visit_activations(|frame| {
-        classes.extend((!frame.method.is_call_machinery()).then(|| frame.method.holder()));
-        if classes.len() < classes.inline_size() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    classes.into_iter()
+/// The class that called the method that is asking.
+fn caller_class() -> Option<&'static Class> {
+    // The newest two frames are this native's and the asker's.
+    let mut depths = 0..;
+    let is_caller = |frame: &Activation, depth| depth >= Some(2) && !frame.method.is_call_machinery();
+    Thread::current().find_activation(|frame| is_caller(&frame, depths.next()).then(|| frame.method.holder()))
 }
 
-fn activations(thread: &Thread) -> Vec<Activation> {
+pub(super) fn activations(thread: &Thread) -> Vec<Activation> {
     let mut all = Vec::new();
     thread.visit_activations(|frame| {
         all.push(frame);
@@ -110,11 +108,15 @@ fn describe(element: Handle, Activation { method, bci }: Activation) -> Throws<(
     Ok(())
 }
 
-pub(super) fn trace_of_thread(thread: Handle) -> Throws<Object> {
-    let Some(frames) = vm().world.stop(|_| threads::of(thread).map(activations)) else { return Ok(None) };
+fn trace_of_thread(thread: Handle) -> Throws<Object> {
+    vm().world.stop(|_| threads::of(thread).map(activations)).map(|frames| new_trace(frames, usize::MAX)).transpose()
+}
+
+/// A `StackTraceElement[]` of the first `limit` frames that are not hidden.
+pub(super) fn new_trace(frames: Vec<Activation>, limit: usize) -> Throws<Handle> {
     class!(ELEMENT).initialize()?;
     let element = |frame| new_instance(class!(ELEMENT)).and_then(|element| describe(element, frame).map(|()| element));
-    new_object_array(class!(ELEMENT), frames.into_iter().filter(|frame| !frame.method.is_hidden()), element).map(Some)
+    new_object_array(class!(ELEMENT), frames.into_iter().filter(|frame| !frame.method.is_hidden()).take(limit), element)
 }
 
 /// The frames that a walk has yet to hand over. Its address is the walk's `anchor`.

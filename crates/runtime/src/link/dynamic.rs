@@ -93,3 +93,10 @@ fn adapter_slot(link: impl FnOnce(Handle) -> Throws<Value>) -> Throws<Slot> {
     adapter.holder().initialize()?;
     Ok(Slot { value: adapter.address(), extra: Root::new(appendix_box.element(0)).leak() })
 }
+
+/// The static method that `invokeBasic` on a method handle calls, with the handle as its first argument.
+pub fn entry_of_handle(handle: Handle) -> Throws<&'static Method> {
+    let offsets = crate::baseline::handle_offsets();
+    let member = handle.get_object(offsets.form).and_then(|form| form.get_object(offsets.vmentry));
+    Ok(Method::at(object_result(member.into())?.get(offsets.member_method)))
+}

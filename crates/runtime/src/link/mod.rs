@@ -15,11 +15,12 @@ mod verify;
 pub use access::{are_nestmates, check_member_access, nest_host};
 pub(crate) use access::{check_supertype_kinds, check_supertypes};
 pub use constant::{constant_value, known_constant, method_type};
+pub use dynamic::entry_of_handle;
 pub use lookup::{class_at, field_at, find_field, find_method, method_at, resolve_class, select_special};
 pub use messages::{abstract_method, failed_cast, incompatible_receiver, method_name};
 pub use site::Site;
 pub(crate) use synthetic::SyntheticMethods;
-pub use synthetic::polymorphic_forwarder;
+pub use synthetic::{is_downcall, polymorphic_forwarder};
 pub(crate) use verify::verify;
 
 use parking_lot::Mutex;

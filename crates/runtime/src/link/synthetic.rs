@@ -46,7 +46,12 @@ pub fn polymorphic_forwarder(declared: &Method, descriptor: &str) -> Throws<&'st
     })
 }
 
-/// The native method, named `downcall`, that stands for `linkToNative` with `descriptor`.
+/// Whether the method is one that stands for `linkToNative`, whose body is for the class library's side to supply.
+pub fn is_downcall(method: &Method) -> bool {
+    method.is_native() && method.holder().loader.is_boot() && &*method.file().name == HOLDER
+}
+
+/// The native method that stands for `linkToNative` with `descriptor`.
 pub(super) fn downcall(descriptor: &str) -> Throws<&'static Method> {
     synthesize("downcall", descriptor, |_| None)
 }

@@ -11,18 +11,19 @@ const FLOAT_REGISTERS: usize = 8;
 /// The arguments of one call, sorted into registers and stack as they are pushed.
 #[derive(Default)]
 pub struct MachineCall {
-    registers: Registers,
+    pub registers: Registers,
     integer_count: usize,
     float_count: usize,
-    stack: SmallVec<[u64; 8]>,
+    pub stack: SmallVec<[u64; 8]>,
 }
 
-/// What the trampoline loads before the call. It leaves `rax` and `xmm0` in the first of each kind.
+/// The argument registers in order. After a call, the first two of each kind are the results: `rax` and `rdx`, and
+/// `xmm0` and `xmm1`.
 #[derive(Default)]
 #[repr(C)]
-struct Registers {
-    integers: [u64; INTEGER_REGISTERS],
-    floats: [u64; FLOAT_REGISTERS],
+pub struct Registers {
+    pub integers: [u64; INTEGER_REGISTERS],
+    pub floats: [u64; FLOAT_REGISTERS],
 }
 
 impl MachineCall {
@@ -89,8 +90,8 @@ unsafe extern "C" fn trampoline(
         "call r11",
         "lea rsp, [rbp - 48]",
         "pop rdi",
-        "mov [rdi], rax",
-        "movq [rdi + {floats}], xmm0",
+        "mov [rdi], rax", "mov [rdi + 8], rdx",
+        "movq [rdi + {floats}], xmm0", "movq [rdi + {floats} + 8], xmm1",
         "pop r15", "pop r14", "pop r13", "pop r12", "pop rbx", "pop rbp",
         "ret",
         floats = const offset_of!(Registers, floats),

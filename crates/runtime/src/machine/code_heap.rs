@@ -56,6 +56,11 @@ impl CodeHeap {
         self.try_allocate(bytes).unwrap_or_else(|| super::exhausted("code space"))
     }
 
+    /// The bytes handed out so far.
+    pub fn used(&self) -> u32 {
+        self.top.load(Ordering::Relaxed) - CODE.start
+    }
+
     /// Where to write the byte that executes at `address`.
     pub fn writable(&self, address: u32) -> *mut u8 {
         assert!(CODE.contains(&address));

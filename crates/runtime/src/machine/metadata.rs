@@ -27,6 +27,11 @@ impl MetadataSpace {
         address
     }
 
+    /// The bytes handed out so far.
+    pub fn used(&self) -> u32 {
+        self.top.load(Ordering::Relaxed) - METADATA.start
+    }
+
     /// Copies `items` into the space.
     pub fn store<T: Copy>(&self, items: &[T]) -> u32 {
         let address = self.allocate(size_of_val(items));

@@ -5,7 +5,7 @@ mod code_heap;
 mod metadata;
 pub(crate) mod stubs;
 
-pub use call_out::MachineCall;
+pub use call_out::{MachineCall, Registers};
 pub use code_heap::CodeHeap;
 pub use metadata::MetadataSpace;
 

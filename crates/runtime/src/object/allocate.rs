@@ -32,7 +32,7 @@ fn write_header(address: u32, class: &Class, length: u32) {
 /// A new object, if there is room without collecting. An instance ignores `length`.
 #[inline]
 pub fn try_allocate(class: &Class, length: u32) -> Option<Handle> {
-    let address = vm().heap.allocate(&Thread::current().block, size_of_object(class, length))?;
+    let address = Thread::current().allocate(size_of_object(class, length))?;
     write_header(address, class, length);
     Handle::from_address(address)
 }

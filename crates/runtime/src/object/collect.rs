@@ -96,7 +96,7 @@ pub(super) fn stress() {
 
 fn collect(threads: &[Arc<Thread>], request: Request) -> bool {
     let vm = vm();
-    threads.iter().for_each(|thread| vm.heap.retire(&thread.block));
+    threads.iter().for_each(|thread| thread.retire_buffer());
     let before = vm.heap.statistics();
     // SAFETY: the world is stopped, its buffers are retired, and `StoppedWorld` reports every root.
     let outcome = unsafe { vm.heap.collect(request, &mut StoppedWorld(threads)) };

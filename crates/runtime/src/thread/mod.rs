@@ -40,6 +40,10 @@ pub struct Thread {
     /// The object whose lock or notification this thread is waiting for.
     awaited: Cell<u32>,
     parker: parking::Parker,
+    /// The operating system's name for the thread.
+    pub pthread: libc::pthread_t,
+    /// The bytes that the thread has taken from the heap, the unused part of its buffer included.
+    taken_bytes: Cell<u64>,
     /// The source of identity hashes.
     hashes: RefCell<fastrand::Rng>,
     /// The words behind `block.osr_buffer` and `block.resume.image`.
@@ -64,6 +68,9 @@ impl Thread {
             lock_stack: RefCell::default(),
             awaited: Cell::new(0),
             parker: parking::Parker::default(),
+            // SAFETY: the call has no precondition.
+            pthread: unsafe { libc::pthread_self() },
+            taken_bytes: Cell::new(0),
             hashes: RefCell::new(fastrand::Rng::with_seed(vm().world.attached.fetch_add(1, Ordering::Relaxed))),
             transfer_buffer: RefCell::default(),
         });
@@ -79,7 +86,7 @@ impl Thread {
     /// Detaches the calling thread, which must have no Java frames left.
     pub fn detach() {
         let this = Thread::current();
-        this.running(|| vm().heap.retire(&this.block));
+        this.running(|| this.retire_buffer());
         this.become_safe();
         CURRENT.set(None);
         vm().world.remove(this);
@@ -109,6 +116,35 @@ impl Thread {
     /// The lowest address that Java frames may reach.
     pub(crate) fn true_stack_limit(&self) -> usize {
         self.stack_limit.load(Ordering::Relaxed)
+    }
+
+    /// Takes `bytes` of zeroed heap, or `None` when a collection is due.
+    #[inline]
+    pub(crate) fn allocate(&self, bytes: u64) -> Option<u32> {
+        let allocated = self.allocated_bytes();
+        let address = vm().heap.allocate(&self.block, bytes)?;
+        self.taken_bytes.set(allocated + bytes + self.buffered_bytes());
+        Some(address)
+    }
+
+    /// Gives the rest of the allocation buffer back. The thread must be this one, or stopped.
+    pub(crate) fn retire_buffer(&self) {
+        self.taken_bytes.set(self.allocated_bytes());
+        vm().heap.retire(&self.block);
+    }
+
+    /// The size of all objects that the thread has made. It must be this one, or stopped.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.taken_bytes.get() - self.buffered_bytes()
+    }
+
+    fn buffered_bytes(&self) -> u64 {
+        self.block.allocation_end.get() - self.block.allocation_top.get()
+    }
+
+    /// The object whose lock or notification the thread is waiting for. It must be stopped.
+    pub fn awaited(&self) -> Option<Handle> {
+        Handle::from_address(self.awaited.get())
     }
 
     /// A new identity hash. The sequence depends only on the order in which threads started, so runs repeat.

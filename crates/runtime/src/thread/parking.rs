@@ -7,6 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::Thread;
 use crate::exception::{Throws, throw, throw_plain};
+use crate::object::Handle;
 use crate::{field, optional_field};
 
 /// The values of `Thread.threadStatus`, which are JVMTI's state bits.
@@ -52,17 +53,20 @@ pub(super) fn deadline(timeout: Option<Duration>) -> Option<Instant> {
 impl Thread {
     /// Publishes the state that `Thread.getState` reports.
     pub fn set_status(&self, status: ThreadStatus) {
-        self.handles.scope(|| {
-            let Some(thread) = self.java_thread() else { return };
-            match optional_field!("java/lang/Thread", "holder") {
-                None => thread.set(field!("java/lang/Thread", "threadStatus"), status as i32),
-                Some(holder) => {
-                    if let Some(holder) = thread.get_object(holder) {
-                        holder.set(field!("java/lang/Thread$FieldHolder", "threadStatus"), status as i32);
-                    }
-                }
-            }
-        });
+        Handle::scope(|| self.status_field().map_or((), |(holder, offset)| holder.set(offset, status as i32)));
+    }
+
+    /// The [`ThreadStatus`] last published.
+    pub fn status(&self) -> i32 {
+        self.status_field().map_or(ThreadStatus::Runnable as i32, |(holder, offset)| holder.get(offset))
+    }
+
+    fn status_field(&self) -> Option<(Handle, u32)> {
+        let thread = self.java_thread()?;
+        Some(match optional_field!("java/lang/Thread", "holder") {
+            None => (thread, field!("java/lang/Thread", "threadStatus")),
+            Some(holder) => (thread.get_object(holder)?, field!("java/lang/Thread$FieldHolder", "threadStatus")),
+        })
     }
 
     /// `Unsafe.park`: waits for a permit, an interrupt or the timeout.
