@@ -9,6 +9,7 @@ use sunda_ir::{
     Storage, Type,
 };
 
+use crate::escape::Fates;
 use crate::inline::Inliner;
 use crate::parse::Shape;
 use crate::{Assumption, Bailout, FieldInfo, MethodInfo, Options, Request, Vm};
@@ -23,6 +24,9 @@ pub(crate) struct Context<'vm> {
     pub bailout: Option<Bailout>,
     /// For each array behind a `@Stable` field, how many of its dimensions are stable.
     pub stable_arrays: FxHashMap<ObjectId, usize>,
+    /// How many virtual objects have been numbered.
+    pub virtual_objects: u32,
+    pub fates: Fates,
     shapes: FxHashMap<MethodId, Rc<Shape>>,
     fields: FxHashMap<Location, KnownField<'vm>>,
     class_fields: FxHashMap<ClassId, Rc<[(Access, FieldInfo<'vm>)]>>,
@@ -71,6 +75,8 @@ impl<'vm> Context<'vm> {
             assumptions: Vec::new(),
             bailout: None,
             stable_arrays: FxHashMap::default(),
+            virtual_objects: 0,
+            fates: Fates::default(),
             shapes: FxHashMap::default(),
             fields: FxHashMap::default(),
             class_fields: FxHashMap::default(),

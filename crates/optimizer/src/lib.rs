@@ -8,6 +8,7 @@
 //! | `rewrite` | drives the builder from the graph of the phase before |
 //! | `call`, `intrinsics` | find each call's target, and replace the methods that the optimizer knows |
 //! | `inline` | the call tree, its budget and the four policies |
+//! | `escape` | partial escape analysis |
 //! | `loops` | moves checks out of loops, and unrolls and vectorizes them |
 //! | `recorder` | the record of all that |
 //!
@@ -17,6 +18,7 @@
 mod builder;
 mod call;
 mod context;
+mod escape;
 mod inline;
 mod intrinsics;
 mod loops;

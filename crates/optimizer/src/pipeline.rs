@@ -7,15 +7,27 @@ use crate::context::Context;
 use crate::loops::{Hoist, Widen};
 use crate::recorder::Recorder;
 use crate::rewrite::{Lower, Pass, Simplify, rewrite};
-use crate::{Bailout, Compiled, Options, Request, Vm, parse};
+use crate::{Bailout, Compiled, Options, Request, Vm, escape, parse};
 
 /// The most rounds of inlining in one compilation.
 const MOST_ROUNDS: u32 = 16;
+/// The most times that escape analysis and inlining take turns.
+const MOST_ESCAPE_ANALYSES: u32 = 4;
 
 /// Compiles a method to a scheduled graph. Inlining recurses, so the thread needs several megabytes of stack.
 pub fn compile(vm: &dyn Vm, request: &Request, options: &Options) -> Result<Compiled, Bailout> {
     let mut pipeline = Pipeline::parse(vm, request, options)?;
-    pipeline.inline()?;
+    for _ in 0..MOST_ESCAPE_ANALYSES {
+        pipeline.inline()?;
+        if !escape::run(&mut pipeline)? {
+            break;
+        }
+        // The fields of removed objects may have shown the targets of more calls.
+        pipeline.inline_round()?;
+        if !pipeline.b.cx.inliner.has_progressed() {
+            break;
+        }
+    }
     pipeline.b.cx.inliner.finish();
     pipeline.optimize_loops()?;
     pipeline.run("lower", &mut Lower)?;

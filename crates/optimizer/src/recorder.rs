@@ -107,6 +107,7 @@ impl Recorder {
         };
         if self.detail > Detail::Totals {
             record.sites = cx.inliner.sites.iter().map(|site| describe_site(cx, site)).collect();
+            record.allocations = cx.fates.describe(cx);
             let mut still_called = vec![false; record.sites.len()];
             for node in code(graph, schedule) {
                 record.sites[graph[node].origin.scope as usize].nodes_surviving += 1;

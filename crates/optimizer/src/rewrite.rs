@@ -25,6 +25,9 @@ pub(crate) trait Pass {
     fn leave(&mut self, r: &mut Rewriter<'_, '_>, block: BlockId) {
         r.leave(block);
     }
+
+    /// Ends the copy.
+    fn finish(&mut self, _r: &mut Rewriter<'_, '_>) {}
 }
 
 /// The plain copy: it folds, removes checks and loads, and inlines what the inliner now accepts.
@@ -88,6 +91,7 @@ pub(crate) fn rewrite(b: &mut Builder<'_>, old: &Graph, schedule: &Schedule, pas
             pass.leave(&mut r, block);
         }
     }
+    pass.finish(&mut r);
     r.open.into_iter().flatten().for_each(|(open, _)| r.b.abandon_loop(open));
     r.map
 }
@@ -216,6 +220,17 @@ impl<'a> Rewriter<'a, '_> {
         positions.iter().map(|position| self.value(self.old.input(phi, 1 + position))).collect()
     }
 
+    /// Whether a node stores to an object made in a loop. Such an object is reached only through values that come
+    /// after the store, so the loop's header need not count it as a write.
+    pub fn initializes_in(&self, id: LoopId, node: NodeId) -> bool {
+        let made_here = |base| {
+            matches!(self.old.op(base), Op::New { .. } | Op::NewArray(_))
+                && self.schedule[id].contains(self.schedule.block_of(base))
+        };
+        matches!(self.old.op(node), Op::Store(_, MemoryOrder::Plain))
+            && self.old.input(node, 2).get().is_some_and(made_here)
+    }
+
     /// The new values with which the phis of a loop's header begin.
     pub fn first_values(&mut self, header: BlockId) -> Vec<NodeId> {
         self.phis(header).map(|phi| self.value(self.old.input(phi, 1))).collect()
@@ -235,21 +250,13 @@ impl<'a> Rewriter<'a, '_> {
 
     /// Starts the copy of a loop on the current path, without its phis.
     pub fn open_loop(&mut self, id: LoopId, trips: f32) -> OpenLoop {
-        let (old, schedule) = (self.old, self.schedule);
-        // An object made in the loop is reached only through values that come after its stores.
-        let initializes = |node: NodeId| {
-            let base = old.operands(node).first().and_then(|base| base.get());
-            matches!(old.op(node), Op::Store(_, MemoryOrder::Plain))
-                && base.is_some_and(|base| {
-                    matches!(old.op(base), Op::New { .. } | Op::NewArray(_))
-                        && schedule[id].contains(schedule.block_of(base))
-                })
-        };
-        let writers = self.loop_nodes(id).filter(|&node| !initializes(node));
+        let old = self.old;
+        let writers = self.loop_nodes(id).filter(|&node| !self.initializes_in(id, node));
         let writes = writers.map(|node| old.op(node).writes()).map(|writes| match writes {
             Writes::Everything => Writes::Mutable,
             writes => writes,
         });
+        let writes: Vec<Writes> = writes.filter(|&writes| writes != Writes::Nothing).collect();
         self.b.begin_loop(trips, writes)
     }
 

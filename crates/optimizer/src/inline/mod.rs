@@ -166,6 +166,11 @@ impl Inliner {
         self.stage = Stage::Finished;
     }
 
+    /// Whether the last round changed any call.
+    pub fn has_progressed(&self) -> bool {
+        self.progressed
+    }
+
     pub fn note_progress(&mut self) {
         self.progressed = true;
     }
