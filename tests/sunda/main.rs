@@ -1,6 +1,7 @@
 //! The `sunda` command, run as a user runs it, with `java` as the judge of what is right.
 
 mod launcher;
+mod process;
 mod programs;
 mod source_programs;
 mod support;

@@ -1,0 +1,41 @@
+//! A program's dealings with its process: standard input, signals and native libraries.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use crate::support::{JDK, Scratch, run, sunda};
+
+const ECHO: &str = r#"public class Echo {
+    public static void main(String[] args) throws Exception {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook")));
+        System.out.println(new java.util.Scanner(System.in).nextLine().toUpperCase());
+        while (true) {}
+    }
+}"#;
+
+#[test]
+fn a_signal_runs_the_hooks_of_a_program_that_spins() {
+    let scratch = Scratch::with_files(&[("Echo.java", ECHO)]);
+    let mut child =
+        scratch.here(sunda()).arg("Echo.java").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    writeln!(child.stdin.as_ref().unwrap(), "ünïcode").unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let echoed = lines.next();
+    // Not SIGINT, which a shell tells its background jobs to ignore. The library treats both alike.
+    run(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())])).success();
+    assert_eq!(echoed.into_iter().chain(lines).collect::<Vec<_>>(), ["ÜNÏCODE", "hook"]);
+    assert_eq!(child.wait().unwrap().code(), Some(128 + 15));
+}
+
+#[test]
+fn a_jni_library_calls_and_is_called() {
+    let files = [("Native.java", include_str!("../jni/Native.java")), ("native.c", include_str!("../jni/native.c"))];
+    let scratch = Scratch::with_files(&files);
+    scratch.tool("javac", "-encoding UTF-8 Native.java");
+    // Rust itself links through `cc`, so there is one.
+    let mut compile = scratch.here(Command::new("cc"));
+    compile.args(["include", "include/linux"].map(|headers| format!("-I{}", JDK.home.join(headers).display())));
+    run(compile.args(["-shared", "-fPIC", "-pthread", "native.c", "-o", "libnative.so"])).success();
+    let output = scratch.compare(&[], &["-Djava.library.path=.", "Native"]).success();
+    assert!(output.contains("called on from C"), "{output}");
+}
