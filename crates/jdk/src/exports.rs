@@ -68,6 +68,11 @@ pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
     std::thread::available_parallelism().map_or(1, usize::from) as i32
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NanoTime() -> i64 {
+    crate::natives::clock_nanos(libc::CLOCK_MONOTONIC)
+}
+
 /// Paths need no conversion on Linux.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use sunda_baseline::SharedStubs;
 use sunda_heap::Heap;
 
-use crate::class::{BootPath, Class, Core, Definition, Loader, Module};
+use crate::class::{BootPath, Class, Constraints, Core, Definition, Loader, Module};
 use crate::jit::Jit;
 use crate::link::SyntheticMethods;
 use crate::machine::{CodeHeap, MetadataSpace, stubs};
@@ -41,6 +41,7 @@ pub struct Vm {
     pub(crate) classes: Mutex<Vec<&'static Class>>,
     pub(crate) next_class_index: AtomicU32,
     pub(crate) loader_creation: Mutex<()>,
+    pub(crate) constraints: Constraints,
     pub(crate) synthetic_methods: SyntheticMethods,
     pub(crate) roots: RootTable,
     pub(crate) strings: InternTable,
@@ -93,6 +94,7 @@ impl Vm {
             classes: Default::default(),
             next_class_index: Default::default(),
             loader_creation: Default::default(),
+            constraints: Default::default(),
             synthetic_methods: Default::default(),
             roots: Default::default(),
             strings: Default::default(),

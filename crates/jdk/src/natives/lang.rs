@@ -95,7 +95,7 @@ pub(super) fn since_epoch() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-pub(super) fn clock_nanos(clock: libc::clockid_t) -> i64 {
+pub(crate) fn clock_nanos(clock: libc::clockid_t) -> i64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call only writes `time`.
     unsafe { libc::clock_gettime(clock, &mut time) };

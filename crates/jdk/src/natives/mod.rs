@@ -15,6 +15,7 @@ mod thread;
 mod thread_management;
 mod unsafe_access;
 
+pub(crate) use lang::clock_nanos;
 pub(crate) use management::STARTED;
 pub(crate) use reflect::{allocate_instance, field_of, method_of, new_executable, new_field};
 

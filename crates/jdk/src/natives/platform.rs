@@ -40,6 +40,11 @@ pub(super) fn register(natives: &mut Natives) {
         .add("createLong", new_counter)
         .add("highResCounter", || clock_nanos(libc::CLOCK_MONOTONIC))
         .add("highResFrequency", || 1_000_000_000i64);
+    // With no lanes reported, the Vector API runs on its own Java code.
+    natives
+        .class("jdk/internal/vm/vector/VectorSupport")
+        .add("getMaxLaneCount", || -1)
+        .add("getCPUFeatures", String::new);
     // With no security manager, all code is as privileged as the library.
     natives
         .class("java/security/AccessController")

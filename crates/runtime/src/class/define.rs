@@ -43,7 +43,11 @@ impl Loader {
     /// Defines a class, which must be new to this loader.
     pub fn define(&'static self, bytes: &[u8], definition: &Definition) -> Throws<&'static Class> {
         let class = self.derive(bytes, definition)?;
-        if class.is_hidden || self.record(class) == class { Ok(class) } else { Err(self.duplicate(&class.name).into()) }
+        if class.is_hidden || self.record(class)? == class {
+            Ok(class)
+        } else {
+            Err(self.duplicate(&class.name).into())
+        }
     }
 
     fn duplicate(&self, name: &str) -> Failure {

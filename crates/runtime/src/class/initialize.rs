@@ -53,6 +53,7 @@ impl Class {
         }
         self.superclass.iter().chain(&self.interfaces).try_for_each(|supertype| supertype.link())?;
         link::verify(self)?;
+        self.constrain_overriding()?;
         let mut state = self.initialization.state.lock();
         if *state == State::Loaded {
             *state = State::Linked;

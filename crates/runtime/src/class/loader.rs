@@ -8,7 +8,7 @@ use sunda_classfile::descriptor::{MAX_DIMENSIONS, class_name, dimensions, is_fie
 use sunda_classfile::{BasicType, Name};
 
 use super::{Class, Definition, Module, injected, package_of};
-use crate::exception::{Throws, throw, throw_caused};
+use crate::exception::{Failure, Throws, throw, throw_caused};
 use crate::object::{Handle, Root, new_string};
 use crate::{class, field, method, vm};
 
@@ -143,12 +143,12 @@ impl Loader {
             None => self.read_boot_class(name),
             Some(loader) => ask_java_loader(loader, name),
         });
-        Ok(found?.map(|class| self.record(class)))
+        Ok(found?.map(|class| self.record(class)).transpose()?)
     }
 
     /// Enters `class` under its name, unless another thread got there first, and returns the winner.
-    pub(super) fn record(&self, class: &'static Class) -> &'static Class {
-        self.classes.write().entry(class.name().clone()).or_insert(class)
+    pub(super) fn record(&self, class: &'static Class) -> Result<&'static Class, Failure> {
+        vm().constraints.admit(self, class, || *self.classes.write().entry(class.name().clone()).or_insert(class))
     }
 
     fn read_boot_class(&'static self, name: &str) -> Throws<Option<&'static Class>> {

@@ -2,6 +2,7 @@
 
 mod array;
 mod boot_path;
+mod constraints;
 mod define;
 mod initialize;
 pub mod injected;
@@ -14,6 +15,7 @@ mod tables;
 
 pub(crate) use array::Core;
 pub(crate) use boot_path::BootPath;
+pub(crate) use constraints::{Constraints, share_types};
 pub use define::{Definition, Hidden};
 pub use loader::Loader;
 pub use member::{Field, Method};

@@ -6,7 +6,7 @@ use sunda_classfile::{ClassFile, Polymorphic};
 use super::access::{check_class_access, check_member_access};
 use super::messages::{method_name, missing_method};
 use super::{LinkError, Linked, Reach, Resolved, incompatible};
-use crate::class::{Class, Field, Method, maximally_specific};
+use crate::class::{Class, Field, Method, maximally_specific, share_types};
 use crate::exception::{Failure, Throws};
 use crate::vm;
 
@@ -47,6 +47,7 @@ pub fn field_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'stat
         let field = find_field(class, member.name, member.descriptor)?;
         let label = || format!("field {}.{}", field.holder().external_name(), field.name());
         check_member_access(from, class, field.holder(), field.flags(), reach, label)?;
+        share_types(from, field.holder(), member.descriptor, || format!("resolving {}", label()))?;
         Ok(Resolved::Field(field))
     });
     let Resolved::Field(field) = resolved? else { unreachable!("the entry is a field") };
@@ -64,6 +65,9 @@ pub fn method_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'sta
             let label = || format!("method '{}'", method_name(method));
             check_member_access(from, class, method.holder(), method.flags(), reach, label)?;
         }
+        share_types(from, method.holder(), method.descriptor(), || {
+            format!("resolving method '{}'", method_name(method))
+        })?;
         Ok(Resolved::Method(method))
     });
     let Resolved::Method(method) = resolved? else { unreachable!("the entry is a method") };
