@@ -90,6 +90,7 @@ programs! {
     escape_rebuild = "jit/EscapeRebuild",
     inlined_traces = "jit/InlinedTraces",
     late_subclass = "jit/LateSubclass",
+    library_loops = "jit/LibraryLoops",
     loop_shapes = "jit/LoopShapes",
     moving_objects = "jit/MovingObjects",
     osr_live_locals = "jit/OsrLiveLocals",

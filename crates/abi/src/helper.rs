@@ -107,10 +107,67 @@ listed_enum! {
         MoveMemory,
         /// `(target, source, bytes)`: `memmove`, and then dirties the target's cards.
         MoveReferences,
+        /// `Math.fma`
+        FloatMultiplyAdd,
+        /// `Math.fma`
+        DoubleMultiplyAdd,
+        /// `Math.sin`
+        Sin,
+        /// `Math.cos`
+        Cos,
+        /// `Math.tan`
+        Tan,
+        /// `Math.exp`
+        Exp,
+        /// `Math.log`
+        Log,
+        /// `Math.pow`
+        Pow,
+        // The rest stand in for a method of the class library, and may return `REFUSED`.
+        Mismatch,
+        HashCode,
+        EncodeBase64,
+        DecodeBase64,
+        EqualBytes,
+        CompareLatin1,
+        CompareUtf16,
+        FindByte,
+        FindBytes,
+        FindBytesFrom,
+        CountPositives,
+        HasNegatives,
+        Inflate,
+        CompressToLatin1,
+        CompressToAscii,
+        Multiply,
+        Square,
+        MontgomeryMultiply,
+        MontgomerySquare,
+        Crc32,
+        Crc32c,
+        Sha1,
+        Sha256,
+        Sha512,
     }
 }
 
 impl Leaf {
+    /// What a stand-in for a method returns, having changed nothing, when the method itself must run.
+    pub const REFUSED: i64 = i64::MIN;
+
+    /// The leaf that replaces a method of `Math`. Its last bit may differ from the library's, so every tier uses it.
+    pub fn of_math_method(name: &str) -> Option<Leaf> {
+        Some(match name {
+            "sin" => Leaf::Sin,
+            "cos" => Leaf::Cos,
+            "tan" => Leaf::Tan,
+            "exp" => Leaf::Exp,
+            "log" => Leaf::Log,
+            "pow" => Leaf::Pow,
+            _ => return None,
+        })
+    }
+
     /// The cell that holds the function's address.
     pub const fn cell(self) -> u32 {
         FUNCTION_TABLE.start + 8 * self as u32

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use sunda_abi::profile::ProfileHeader;
-use sunda_abi::{Slot, frame, offset};
+use sunda_abi::{Leaf, Slot, frame, offset};
 use sunda_baseline::{BaselineCode, HandleOffsets, Linker, Mode, ProfileLayout, Site};
 use sunda_classfile::{BasicType, Bci, Instruction};
 
@@ -45,8 +45,13 @@ impl Method {
             let layout = ProfileLayout::of(self.file(), self.info);
             let profile = self.new_profile(&layout);
             let code = InstalledCode::compile(self, &layout, profile, Mode::Normal);
-            self.header().profiled_entry.store(code.address + code.compiled.profiled_entry, Ordering::Release);
-            self.header().entry.store(code.entry().into(), Ordering::Release);
+            let replacement = Leaf::of_math_method(self.name()).filter(|_| &**self.holder().name() == "java/lang/Math");
+            if replacement.is_none() {
+                self.header().profiled_entry.store(code.address + code.compiled.profiled_entry, Ordering::Release);
+            }
+            // Java's calling convention is C's, so a leaf can be a method's entry.
+            let entry = replacement.map_or(code.entry().into(), |leaf| crate::leaves::function(leaf) as u64);
+            self.header().entry.store(entry, Ordering::Release);
             Box::leak(Box::new(BaselineMethod { layout, profile, code, resumable: OnceLock::new() }))
         })
     }

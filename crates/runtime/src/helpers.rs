@@ -1,4 +1,4 @@
-//! The Rust functions behind [`Helper`] and [`Leaf`].
+//! The Rust functions behind [`Helper`].
 //!
 //! A reference arrives as a bare address, so each helper roots its arguments before it does anything else.
 
@@ -20,7 +20,7 @@ pub(crate) fn install() {
     let store =
         |cell: u32, function: *const ()| MetadataSpace::wide_word(cell).store(function as u64, Ordering::Relaxed);
     Helper::ALL.iter().for_each(|&helper| store(helper.cell(), helper_function(helper)));
-    Leaf::ALL.iter().for_each(|&leaf| store(leaf.cell(), leaf_function(leaf)));
+    Leaf::ALL.iter().for_each(|&leaf| store(leaf.cell(), crate::leaves::function(leaf)));
 }
 
 /// Runs the body of a helper. If it throws, the stub continues at the handler instead of returning.
@@ -78,7 +78,7 @@ fn helper_function(helper: Helper) -> *const () {
         Helper::CallNative => {
             helper!(|_, method: u32, first_slot: *mut u64| native::run(Method::at(method), first_slot))
         }
-        Helper::Compile => helper!(|_, method: u32| Ok(jit::first_entry(Method::at(method)).into())),
+        Helper::Compile => helper!(|_, method: u32| Ok(jit::first_entry(Method::at(method)))),
         Helper::HotMethod => helper!(|_, profile: u32| no_result(|| jit::hot_method(Profile(profile)))),
         Helper::HotLoop => {
             helper!(|thread, profile: u32| Ok(jit::hot_loop(thread, Profile(profile)).unwrap_or(0).into()))
@@ -127,29 +127,4 @@ fn multi_array(class: u32, count: u32, first: usize) -> Throws<u64> {
     // SAFETY: the caller's frame holds this many lengths, in descending slots.
     let lengths: Vec<i32> = (0..count).map(|index| unsafe { *(address(index) as *const i32) }).collect();
     new_multi_array(Class::at(class), &lengths).map(bits)
-}
-
-fn leaf_function(leaf: Leaf) -> *const () {
-    extern "C" fn float_remainder(dividend: f32, divisor: f32) -> f32 {
-        dividend % divisor
-    }
-
-    extern "C" fn double_remainder(dividend: f64, divisor: f64) -> f64 {
-        dividend % divisor
-    }
-
-    unsafe extern "C" fn move_references(target: *mut u8, source: *const u8, bytes: usize) {
-        // SAFETY: compiled code has checked both ranges.
-        unsafe {
-            target.copy_from(source, bytes);
-            sunda_heap::mark_cards(target as u32, bytes as u32);
-        }
-    }
-
-    match leaf {
-        Leaf::FloatRemainder => float_remainder as *const (),
-        Leaf::DoubleRemainder => double_remainder as *const (),
-        Leaf::MoveMemory => libc::memmove as *const (),
-        Leaf::MoveReferences => move_references as *const (),
-    }
 }

@@ -10,6 +10,7 @@ pub mod exception;
 mod helpers;
 pub mod jit;
 pub mod known;
+mod leaves;
 pub mod link;
 pub mod machine;
 pub mod native;

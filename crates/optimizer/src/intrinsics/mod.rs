@@ -4,10 +4,12 @@
 //! again in later rounds for as long as the call remains. Each makes its guards before its first side effect.
 
 mod arrays;
+mod library;
 mod numbers;
 mod objects;
 mod unsafe_access;
 
+use sunda_abi::Leaf;
 use sunda_ir::{BinaryOp, Kind, NodeId, Op, Type, UnaryOp};
 
 use crate::MethodInfo;
@@ -80,6 +82,8 @@ pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsi
         ("Math" | "StrictMath", "rint") => |x| x.unary(UnaryOp::Rint),
         ("Math" | "StrictMath", "min") => |x| x.binary(BinaryOp::Min),
         ("Math" | "StrictMath", "max") => |x| x.binary(BinaryOp::Max),
+        ("Math", name) if name == "fma" || Leaf::of_math_method(name).is_some() => library::math,
+        ("StringUTF16", "getChar" | "putChar") => library::utf16_unit,
         ("Math", "multiplyHigh") => |x| x.binary(BinaryOp::MulHigh),
         ("Math", "unsignedMultiplyHigh") => |x| x.binary(BinaryOp::UnsignedMulHigh),
         ("Integer" | "Long", "numberOfLeadingZeros") => |x| x.unary(UnaryOp::LeadingZeros),
@@ -113,7 +117,10 @@ pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsi
         ("misc/Unsafe", "allocateInstance") => objects::allocate_instance,
         ("misc/Unsafe", "fullFence" | "loadFence" | "storeFence" | "storeStoreFence") => unsafe_access::fence,
         ("misc/Unsafe", name) if is_object && unsafe_access::parse(name).is_some() => unsafe_access::access,
-        _ => return None,
+        _ => {
+            let has_leaf = library::leaf_for(method).is_some() && cx.vm.class(method.holder).is_trusted;
+            return has_leaf.then_some(library::call_leaf);
+        }
     };
     (class.len() < method.class_file.name.len() && cx.vm.class(method.holder).is_trusted).then_some(intrinsic)
 }

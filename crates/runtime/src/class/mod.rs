@@ -103,8 +103,14 @@ impl Class {
 
     #[inline]
     pub fn header(&self) -> &'static ClassHeader {
+        Class::header_at(self.address)
+    }
+
+    /// The header at `address`, which must be as for [`Class::at`].
+    #[inline]
+    pub(crate) fn header_at(address: u32) -> &'static ClassHeader {
         // SAFETY: the header is written before the class is published, and only its atomics change afterwards.
-        unsafe { &*(self.address as usize as *const ClassHeader) }
+        unsafe { &*(address as usize as *const ClassHeader) }
     }
 
     /// The internal name, such as `java/lang/String`, `[I` or `int`.

@@ -133,12 +133,12 @@ fn report_next(counter: &AtomicU32, period: u32) {
 }
 
 /// [`Helper::Compile`](sunda_abi::Helper::Compile): where the first call of a method goes.
-pub fn first_entry(method: &'static Method) -> u32 {
+pub fn first_entry(method: &'static Method) -> u64 {
     let baseline = method.baseline();
     if options().mode == Mode::Eager {
         report_next(Profile(baseline.profile).invocations(), INVOCATION_PERIOD);
     }
-    baseline.code.entry()
+    method.header().entry.load(Acquire)
 }
 
 /// Adds heat to a profile's root, and compiles that if it is time.
