@@ -5,7 +5,7 @@ use sunda_runtime::{Assertions, Options};
 use crate::{Result, help, mistakes};
 
 /// Options that tune HotSpot and mean nothing here. A trailing `*` stands for any ending.
-const IGNORED: &str = "-server -client -Xrs -Xdiag -Xnoclassgc -Xdebug -Xfuture -Xcheck:jni -Xshare:* -Xmn* \
+const IGNORED: &str = "-server -client -Xrs -Xdiag -Xnoclassgc -Xdebug -Xfuture -Xcheck:jni -Xmn* \
     -Xmaxf* -Xminf* -Xlog -Xlog:* -Xloggc:* -verbose:jni -verbose:module -splash:* --illegal-access=* --finalization=*";
 
 /// The same for the names of `-XX:` options.
@@ -94,6 +94,8 @@ fn apply_to_runtime(option: &str, options: &mut Options) -> Result<bool> {
     } else {
         match option {
             "--enable-preview" => options.enable_preview = true,
+            "-Xshare:off" => options.without_snapshot = true,
+            "-Xshare:auto" | "-Xshare:on" => options.without_snapshot = false,
             "-Xverify:none" | "-noverify" => options.skip_verification = true,
             "-Xverify" | "-Xverify:all" | "-Xverify:remote" => options.skip_verification = false,
             "-verbose" | "-verbose:class" => options.log_class_loading = true,

@@ -48,9 +48,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 impl Cache {
     /// `None` if the user has no cache directory.
     pub(super) fn open(request: &Request, file: &Path) -> Option<Cache> {
-        let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let base = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        let directory = base.join("sunda/sources");
+        let directory = sunda_jdk::user_cache_directory()?.join("sources");
         let module_path = request.options.iter().filter_map(|option| option.strip_prefix("--module-path="));
         let entries = request.class_path.into_iter().chain(module_path).flat_map(|path| path.split(':'));
         let libraries: Vec<_> =

@@ -172,6 +172,30 @@ impl Heap {
         unsafe { verify::verify(&self.state.lock().spaces, roots) }
     }
 
+    /// The bytes in use in pinned and in old space. After a full collection, those are all the objects there are.
+    pub fn settled_bytes(&self) -> (u32, u32) {
+        let spaces = &self.state.lock().spaces;
+        (spaces.pinned.used(), spaces.old.used())
+    }
+
+    /// Takes over objects that the caller has put at the start of each of those spaces.
+    ///
+    /// # Safety
+    ///
+    /// The heap must be new, and the bytes must be the [`Heap::settled_bytes`] of a heap with the same classes.
+    pub unsafe fn adopt(&self, pinned_bytes: u32, old_bytes: u32) {
+        let Spaces { pinned, old, cards, .. } = &mut self.state.lock().spaces;
+        for (space, bytes) in [(pinned, pinned_bytes), (old, old_bytes)] {
+            assert!(bytes <= space.free(), "the heap has room for the objects that it adopts");
+            while space.used() < bytes {
+                // SAFETY: the caller promises an object here.
+                let size = unsafe { object_size(space.top) };
+                cards.record_object(space.top, size);
+                space.top += size;
+            }
+        }
+    }
+
     /// The heap's present figures.
     pub fn statistics(&self) -> Statistics {
         let State { spaces, sizing, statistics } = &*self.state.lock();

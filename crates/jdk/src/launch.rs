@@ -1,9 +1,12 @@
 //! A program's life: boot, find `main`, run it, wait for the other threads, shut down.
 
+use std::io;
+
 use sunda_runtime::exception::{print_exception, throw};
 use sunda_runtime::object::{new_object_array, new_string};
 use sunda_runtime::{Class, Handle, Method, Options, Thread, Throws, Value, Vm, class, method, stack, vm};
 
+use crate::startup::{self, Snapshot};
 use crate::{boot, jni, natives, signals, threads};
 
 const FAILURE: i32 = 1;
@@ -22,31 +25,46 @@ pub enum Main {
 /// Runs a program to its end and returns its exit status, unless it ends the process itself. Once a process.
 pub fn run(options: Options, main: Main, arguments: Vec<String>) -> i32 {
     std::sync::LazyLock::force(&natives::STARTED);
-    // The process's first thread has a stack of whatever size the shell chose, so Java gets one of its own.
-    let stack_bytes = threads::java_stack_bytes(options.stack_bytes);
-    let thread = threads::spawn("main", stack_bytes, move || {
-        let started =
-            jni::open_java_library(&options.java_home).and_then(|()| Vm::create(options, stack_bytes, natives::find));
-        match started {
-            Ok(_) => run_in_vm(&main, &arguments),
-            Err(error) => initialization_failure(&error.to_string()),
-        }
+    let snapshot = startup::find_or_make(&options);
+    let outcome = on_java_stack(options.stack_bytes, |stack_bytes| {
+        start_vm(options, snapshot, stack_bytes).map(|()| run_program(&main, &arguments))
     });
-    thread.map_or_else(|error| initialization_failure(&error.to_string()), |thread| thread.join().unwrap_or(FAILURE))
+    outcome.unwrap_or_else(|error| Err(error.to_string())).unwrap_or_else(|reason| {
+        if !reason.is_empty() {
+            eprintln!("Error occurred during initialization of VM\n{}", reason.trim_end());
+        }
+        FAILURE
+    })
 }
 
-fn initialization_failure(reason: &str) -> i32 {
-    eprintln!("Error occurred during initialization of VM\n{}", reason.trim_end());
-    FAILURE
+/// Runs `work` on a new thread, since the process's first has a stack of whatever size the shell chose.
+pub(crate) fn on_java_stack<T: Send>(requested: Option<usize>, work: impl FnOnce(usize) -> T + Send) -> io::Result<T> {
+    let stack_bytes = threads::java_stack_bytes(requested);
+    std::thread::scope(|scope| {
+        let thread = threads::builder("main", stack_bytes).spawn_scoped(scope, || work(stack_bytes))?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
-fn run_in_vm(main: &Main, arguments: &[String]) -> i32 {
+/// Brings up the VM and the library, with the calling thread as `main`. An empty error has been reported already.
+pub(crate) fn start_vm(options: Options, snapshot: Option<Snapshot>, stack_bytes: usize) -> Result<(), String> {
+    jni::open_java_library(&options.java_home).map_err(|error| error.to_string())?;
     signals::install();
-    match Handle::scope(boot::boot) {
-        Ok(true) => {}
-        Ok(false) => return FAILURE,
-        Err(thrown) => return initialization_failure(&stack::describe_exception(thrown.catch())),
-    }
+    let booted = match snapshot {
+        Some(snapshot) => {
+            // SAFETY: the cache hands out only intact snapshots, under a key that covers this build and this JDK.
+            let kept = unsafe { sunda_runtime::snapshot::restore(&snapshot.file, options, stack_bytes) };
+            kept.map(|kept| Handle::scope(|| startup::resume(&snapshot, kept).map(|()| true)))
+        }
+        None => Vm::create(options, stack_bytes, natives::find).map(|_| Handle::scope(boot::boot)),
+    };
+    let started =
+        booted.map_err(|error| error.to_string())?.map_err(|thrown| stack::describe_exception(thrown.catch()))?;
+    if started { Ok(()) } else { Err(String::new()) }
+}
+
+/// Runs `main`, waits for the program to end, and detaches the thread.
+pub(crate) fn run_program(main: &Main, arguments: &[String]) -> i32 {
     vm().jit.start();
     let status = match Handle::scope(|| load_main_class(main)) {
         Ok(class) => {

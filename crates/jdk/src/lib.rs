@@ -10,6 +10,8 @@ mod exports;
 mod launch;
 mod natives;
 mod signals;
+mod startup;
 mod threads;
 
 pub use launch::{Main, run};
+pub use startup::user_cache_directory;

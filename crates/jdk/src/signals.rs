@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use sunda_runtime::{Thread, Throws, Value, method};
 
+use crate::startup::{self, Effect};
 use crate::threads;
 
 /// The numbers by which `jdk.internal.misc.Signal` names dispositions.
@@ -101,6 +102,9 @@ pub(crate) fn number(name: String) -> i32 {
 
 /// `Signal.handle0`
 pub(crate) fn set_disposition(signal: i32, disposition: i64) -> i64 {
+    if startup::defer(|| Effect::HandleSignal { signal, disposition }) {
+        return DEFAULT;
+    }
     if FAULTS.contains(&signal) || signal == libc::SIGQUIT || QUEUE.get_or_init(start_dispatcher).is_none() {
         return REFUSED;
     }
@@ -142,7 +146,7 @@ fn start_dispatcher() -> Option<PipeWriter> {
             Thread::detach();
         }
     };
-    threads::spawn("Signal Dispatcher", stack_bytes, dispatch_all).ok().map(|_| writer)
+    threads::builder("Signal Dispatcher", stack_bytes).spawn(dispatch_all).ok().map(|_| writer)
 }
 
 fn dispatch(signal: i32) -> Throws<()> {

@@ -2,15 +2,15 @@
 //!
 //! A live thread's `eetop` field holds the address of its [`Thread`], which is also how the library knows it is alive.
 
-use std::io;
-use std::sync::{OnceLock, mpsc};
-use std::thread::JoinHandle;
+use std::sync::OnceLock;
 
 use parking_lot::{Condvar, Mutex};
 use sunda_runtime::exception::throw;
 use sunda_runtime::object::{new_instance, new_string};
 use sunda_runtime::thread::{RESERVED_STACK_BYTES, ThreadStatus};
 use sunda_runtime::{Handle, Root, Thread, Thrown, Throws, class, field, method, optional_field, vm};
+
+use crate::startup::{self, Effect};
 
 const THREAD: &str = "java/lang/Thread";
 const NORMAL_PRIORITY: i32 = 5;
@@ -40,13 +40,9 @@ pub(crate) fn java_stack_bytes(requested: Option<usize>) -> usize {
     requested.max(MIN_STACK_BYTES).saturating_mul(STACK_GENEROSITY).min(MAX_STACK_BYTES)
 }
 
-/// Starts an operating-system thread with room for `stack_bytes` of Java frames.
-pub(crate) fn spawn<T: Send + 'static>(
-    name: &str,
-    stack_bytes: usize,
-    body: impl FnOnce() -> T + Send + 'static,
-) -> io::Result<JoinHandle<T>> {
-    std::thread::Builder::new().name(name.replace('\0', " ")).stack_size(stack_bytes + RESERVED_STACK_BYTES).spawn(body)
+/// For an operating-system thread with room for `stack_bytes` of Java frames.
+pub(crate) fn builder(name: &str, stack_bytes: usize) -> std::thread::Builder {
+    std::thread::Builder::new().name(name.replace('\0', " ")).stack_size(stack_bytes + RESERVED_STACK_BYTES)
 }
 
 pub(crate) fn remember_main_group(group: Handle) {
@@ -95,19 +91,27 @@ pub(crate) fn is_daemon(thread: Handle) -> bool {
     settings.holder.is_none_or(|holder| holder.get(settings.daemon))
 }
 
-fn become_thread(object: Handle) {
-    let thread = Thread::current();
-    thread.block.current_thread.set(object.address());
-    object.set(field!(THREAD, "eetop"), std::ptr::from_ref(thread) as u64);
+/// Ties the two sides of a thread together. `thread` must be the caller, or not yet entered.
+fn join_sides(thread: &Thread, object: Option<Handle>) {
+    let tied = object.or(thread.java_thread());
+    tied.inspect(|tied| tied.set(field!(THREAD, "eetop"), object.map_or(0, |_| std::ptr::from_ref(thread) as u64)));
+    thread.block.current_thread.set(Handle::address_of(object));
 }
 
-fn count_started(object: Handle) {
-    Thread::current().set_status(ThreadStatus::Runnable);
+/// Counts a thread in, with a `change` of one, or out.
+fn count(object: Handle, change: i32) {
     let mut counts = COUNTS.lock();
-    counts.user += i32::from(!is_daemon(object));
-    counts.live += 1;
+    counts.user += if is_daemon(object) { 0 } else { change };
+    counts.live += change;
     counts.peak = counts.peak.max(counts.live);
-    counts.started += 1;
+    counts.started += i64::from(change.max(0));
+}
+
+/// Makes the calling thread the main thread of a restored library.
+pub(crate) fn resume_main(object: Handle, group: Handle) {
+    remember_main_group(group);
+    join_sides(Thread::current(), Some(object));
+    count(object, 1);
 }
 
 /// Gives the calling thread, which is attached, a `java.lang.Thread`.
@@ -118,12 +122,13 @@ pub(crate) fn adopt_current(name: &str, group: Handle, daemon: bool) -> Throws<(
     if let Some(priority) = optional_field!(THREAD, "priority") {
         object.set(priority, NORMAL_PRIORITY);
     }
-    become_thread(object);
+    join_sides(Thread::current(), Some(object));
     let constructor = method!(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
     constructor.call(&[object.into(), group.into(), new_string(name)?.into()])?;
     let settings = Settings::of(object);
     settings.holder.inspect(|holder| holder.set(settings.daemon, daemon));
-    count_started(object);
+    Thread::current().set_status(ThreadStatus::Runnable);
+    count(object, 1);
     // JDK 17 lists a group's threads, and adds only the main thread by itself.
     match class!("java/lang/ThreadGroup").declared_method("add", "(Ljava/lang/Thread;)V") {
         Some(add) if name != "main" => add.call(&[group.into(), object.into()]).map(drop),
@@ -133,24 +138,31 @@ pub(crate) fn adopt_current(name: &str, group: Handle, daemon: bool) -> Throws<(
 
 /// `Thread.start0`
 pub(crate) fn start(object: Handle) -> Throws<()> {
+    if startup::defer(|| Effect::StartThread(Root::new(object))) {
+        return Ok(());
+    }
     let settings = Settings::of(object);
     let requested = settings.holder.and_then(|holder| usize::try_from(holder.get::<i64>(settings.stack_size)).ok());
     let stack_bytes = java_stack_bytes(requested.filter(|&bytes| bytes > 0).or(vm().options.stack_bytes));
     let name = object.get_object(field!(THREAD, "name")).map(Handle::to_text).unwrap_or_default();
-    let (root, (announce, started)) = (Root::new(object), mpsc::sync_channel(1));
+    let thread = Thread::current().blocking(Thread::unstarted);
+    join_sides(thread, Some(object));
+    thread.set_status(ThreadStatus::Runnable);
+    count(object, 1);
     let body = move || {
-        Thread::attach(stack_bytes);
-        let object = root.get().expect("the root holds the thread");
-        drop(root);
-        become_thread(object);
-        count_started(object);
-        _ = announce.send(());
-        finish_current(method!(THREAD, "run", "()V").call_virtual(&[object.into()]).map(drop));
+        thread.enter(stack_bytes);
+        finish_current(method!(THREAD, "run", "()V").call_virtual(&[thread.java_thread().into()]).map(drop));
         Thread::detach();
     };
-    let alive = Thread::current().blocking(|| spawn(&name, stack_bytes, body).is_ok() && started.recv().is_ok());
+    if Thread::current().blocking(|| builder(&name, stack_bytes).spawn(body)).is_ok() {
+        return Ok(());
+    }
+    count(object, -1);
+    thread.set_status(ThreadStatus::New);
+    join_sides(thread, None);
+    Thread::current().blocking(|| thread.abandon());
     let message = "unable to create native thread: possibly out of memory or process/resource limits reached";
-    if alive { Ok(()) } else { Err(throw("java/lang/OutOfMemoryError", message)) }
+    Err(throw("java/lang/OutOfMemoryError", message))
 }
 
 /// Ends the calling thread's `java.lang.Thread`, reporting the exception that it ended with.
@@ -167,15 +179,11 @@ pub(crate) fn finish_current(outcome: Throws<()>) {
         let class = thrown.catch().class().external_name();
         eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
-    let was_user_thread = !is_daemon(object);
     _ = method!(THREAD, "exit", "()V").call(&[object.into()]).map_err(Thrown::catch);
-    let mut counts = COUNTS.lock();
-    (counts.user, counts.live) = (counts.user - i32::from(was_user_thread), counts.live - 1);
-    drop(counts);
+    count(object, -1);
     let wake_joiners = || {
         thread.set_status(ThreadStatus::Terminated);
-        object.set(field!(THREAD, "eetop"), 0u64);
-        thread.block.current_thread.set(0);
+        join_sides(thread, None);
         thread.notify(object, usize::MAX)
     };
     _ = thread.synchronized(object, wake_joiners).map_err(Thrown::catch);

@@ -16,6 +16,7 @@ pub mod machine;
 pub mod native;
 pub mod object;
 mod options;
+pub mod snapshot;
 pub mod stack;
 pub mod thread;
 mod vm;

@@ -30,6 +30,8 @@ pub struct Options {
     pub log_collections: bool,
     /// `--stress=gc`: collect very often, and verify the heap each time.
     pub stress_collector: bool,
+    /// `-Xshare:off`: boot the class library instead of starting from a snapshot.
+    pub without_snapshot: bool,
     pub jit: JitOptions,
 }
 

@@ -59,16 +59,49 @@ pub fn vm() -> &'static Vm {
     VM.get().expect("the VM exists")
 }
 
-impl Vm {
-    /// Maps the VM's spaces, attaches the calling thread with `stack_bytes` for Java, and loads the first classes.
-    /// No Java code has run when it returns.
-    pub fn create(options: Options, stack_bytes: usize, find_native: NativeFinder) -> io::Result<&'static Vm> {
+/// The parts of a VM that belong to one process, and that a snapshot therefore cannot supply.
+pub(crate) struct Process {
+    options: Options,
+    pub heap: Heap,
+    pub metadata: MetadataSpace,
+    pub code: CodeHeap,
+    boot_path: BootPath,
+}
+
+impl Process {
+    pub fn new(options: Options) -> io::Result<Process> {
         let boot_path = BootPath::open(&options.java_home, &options.properties)?;
-        let release = release_of(&boot_path)?;
         let metadata = MetadataSpace::new()?;
         let code = CodeHeap::new(&metadata)?;
         let max_heap = options.max_heap_bytes.unwrap_or_else(|| physical_memory() / DEFAULT_HEAP_SHARE);
         let heap = Heap::new(max_heap, options.initial_heap_bytes.unwrap_or(0))?;
+        Ok(Process { options, heap, metadata, code, boot_path })
+    }
+}
+
+impl Vm {
+    /// Makes a VM that another process saved this one's.
+    pub(crate) fn move_into(mut self, Process { options, heap, metadata, code, boot_path }: Process) {
+        // What is replaced described the other process, so dropping it would unmap this one's memory.
+        fn overwrite<T>(part: &mut T, new: T) {
+            std::mem::forget(std::mem::replace(part, new));
+        }
+        overwrite(&mut self.options, options);
+        overwrite(&mut self.heap, heap);
+        overwrite(&mut self.metadata, metadata);
+        overwrite(&mut self.code, code);
+        overwrite(&mut self.boot_path, boot_path);
+        overwrite(&mut self.jit, Jit::default());
+        self.world.forget_threads();
+        helpers::install();
+        VM.get_or_init(|| self);
+    }
+
+    /// Maps the VM's spaces, attaches the calling thread with `stack_bytes` for Java, and loads the first classes.
+    /// No Java code has run when it returns.
+    pub fn create(options: Options, stack_bytes: usize, find_native: NativeFinder) -> io::Result<&'static Vm> {
+        let Process { options, heap, metadata, code, boot_path } = Process::new(options)?;
+        let release = release_of(&boot_path)?;
         helpers::install();
         let compile_stub = stubs::generate(&code);
         let stubs_address = code.allocate(SharedStubs::MAX_BYTES as usize);

@@ -47,6 +47,7 @@ fn mangle(text: &str) -> String {
 
 /// Looks in the libraries of the method's loader for its short symbol, and then for the one with its parameters.
 pub(crate) fn find_in_libraries(method: &'static Method) -> Throws<&'static Native> {
+    crate::startup::admit_native(method);
     let short = format!("Java_{}_{}", mangle(method.holder().name()), mangle(method.name()));
     let parameters: String = sunda_classfile::descriptor::parameters(method.descriptor()).collect();
     let symbols = [short.clone(), format!("{short}__{}", mangle(&parameters))];

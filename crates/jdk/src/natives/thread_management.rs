@@ -81,13 +81,9 @@ fn measure_each(ids: Handle, results: Handle, figure: fn(&Thread) -> i64) {
 }
 
 fn processor_nanos(thread: &Thread) -> i64 {
-    let mut clock = 0;
+    let (Some(&pthread), mut clock) = (thread.pthread.get(), 0) else { return 0 };
     // SAFETY: an attached thread has not ended.
-    if unsafe { libc::pthread_getcpuclockid(thread.pthread, &mut clock) } == 0 {
-        clock_nanos(clock)
-    } else {
-        NO_SUCH_THREAD
-    }
+    if unsafe { libc::pthread_getcpuclockid(pthread, &mut clock) } == 0 { clock_nanos(clock) } else { NO_SUCH_THREAD }
 }
 
 /// What a stopped thread is waiting for, and the thread that has it.

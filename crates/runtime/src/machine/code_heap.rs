@@ -32,16 +32,19 @@ impl CodeHeap {
             std::fs::File::from(OwnedFd::from_raw_fd(descriptor))
         };
         file.set_len(CODE.len() as u64)?;
-        super::map_fixed(CODE, libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED, file.as_raw_fd())?;
+        super::map_fixed(
+            super::addresses(CODE),
+            libc::PROT_READ | libc::PROT_EXEC,
+            libc::MAP_SHARED,
+            file.as_raw_fd(),
+        )?;
         let protection = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the kernel chooses a free address.
-        let writable =
-            unsafe { libc::mmap(std::ptr::null_mut(), CODE.len(), protection, libc::MAP_SHARED, file.as_raw_fd(), 0) };
-        if writable == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
+        let writable = super::checked(unsafe {
+            libc::mmap(std::ptr::null_mut(), CODE.len(), protection, libc::MAP_SHARED, file.as_raw_fd(), 0)
+        })?;
         let owners = metadata.allocate(CODE.len() / GRANULE as usize * size_of::<u32>());
-        Ok(CodeHeap { top: AtomicU32::new(HELPER_STUBS.end), writable: writable as usize, owners })
+        Ok(CodeHeap { top: AtomicU32::new(HELPER_STUBS.end), writable, owners })
     }
 
     /// Reserves `bytes` of code, starting on a cache line. Returns `None` when the heap is full.
@@ -54,6 +57,11 @@ impl CodeHeap {
     /// Reserves code that the program cannot go on without.
     pub fn allocate(&self, bytes: usize) -> u32 {
         self.try_allocate(bytes).unwrap_or_else(|| super::exhausted("code space"))
+    }
+
+    /// Leaves everything below `address` to a snapshot.
+    pub(crate) fn skip_to(&self, address: u32) {
+        self.top.store(address, Ordering::Relaxed);
     }
 
     /// The bytes handed out so far.

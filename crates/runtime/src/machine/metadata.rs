@@ -12,8 +12,7 @@ pub struct MetadataSpace {
 
 impl MetadataSpace {
     pub(crate) fn new() -> io::Result<MetadataSpace> {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        super::map_fixed(METADATA, libc::PROT_READ | libc::PROT_WRITE, flags, -1)?;
+        super::map_anonymous(super::addresses(METADATA))?;
         Ok(MetadataSpace { top: AtomicU32::new(FUNCTION_TABLE.end) })
     }
 
@@ -25,6 +24,11 @@ impl MetadataSpace {
             super::exhausted("class metadata space");
         }
         address
+    }
+
+    /// Leaves everything below `address` to a snapshot.
+    pub(crate) fn skip_to(&self, address: u32) {
+        self.top.store(address, Ordering::Relaxed);
     }
 
     /// The bytes handed out so far.

@@ -9,8 +9,8 @@ pub use parking::ThreadStatus;
 pub use safepoint::World;
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use sunda_abi::ThreadBlock;
 
@@ -41,7 +41,7 @@ pub struct Thread {
     awaited: Cell<u32>,
     parker: parking::Parker,
     /// The operating system's name for the thread.
-    pub pthread: libc::pthread_t,
+    pub pthread: OnceLock<libc::pthread_t>,
     /// The bytes that the thread has taken from the heap, the unused part of its buffer included.
     taken_bytes: Cell<u64>,
     /// The source of identity hashes.
@@ -57,30 +57,51 @@ unsafe impl Sync for Thread {}
 impl Thread {
     /// Attaches the calling thread, which starts out running and may use `stack_bytes` more of its stack for Java.
     pub fn attach(stack_bytes: usize) -> &'static Thread {
-        let limit = stack_pointer().saturating_sub(stack_bytes);
+        let thread = Thread::unstarted();
+        thread.enter(stack_bytes);
+        thread
+    }
+
+    /// Adds a thread to the world ahead of the operating-system thread that will [`Thread::enter`] it. The caller, if
+    /// it is attached, must be safe.
+    pub fn unstarted() -> &'static Thread {
         let thread = Arc::new(Thread {
-            block: ThreadBlock { stack_limit: AtomicUsize::new(limit), ..ThreadBlock::default() },
+            block: ThreadBlock::default(),
             running: AtomicBool::new(false),
-            stack_limit: AtomicUsize::new(limit),
+            stack_limit: AtomicUsize::new(0),
             handles: HandleStack::default(),
             pending_exception: Cell::new(0),
             outer_anchors: RefCell::default(),
             lock_stack: RefCell::default(),
             awaited: Cell::new(0),
             parker: parking::Parker::default(),
-            // SAFETY: the call has no precondition.
-            pthread: unsafe { libc::pthread_self() },
+            pthread: OnceLock::new(),
             taken_bytes: Cell::new(0),
             hashes: RefCell::new(fastrand::Rng::with_seed(vm().world.attached.fetch_add(1, Ordering::Relaxed))),
             transfer_buffer: RefCell::default(),
         });
         thread.grow_lock_stack();
-        // SAFETY: the world's list keeps the thread alive until `detach`, after which its own code no longer asks.
+        // SAFETY: the world's list keeps the thread alive until it leaves, after which its own code no longer asks.
         let this = unsafe { &*Arc::as_ptr(&thread) };
         vm().world.add(thread);
-        CURRENT.set(Some(this));
-        this.become_running();
         this
+    }
+
+    /// Makes the calling thread this one, running.
+    pub fn enter(&'static self, stack_bytes: usize) {
+        // SAFETY: the call has no precondition.
+        self.pthread.get_or_init(|| unsafe { libc::pthread_self() });
+        self.stack_limit.store(stack_pointer().saturating_sub(stack_bytes), Ordering::Relaxed);
+        CURRENT.set(Some(self));
+        self.become_running();
+        // This may overwrite a request for a safepoint, so look for one.
+        self.restore_stack_limit();
+        self.poll();
+    }
+
+    /// Removes a thread that nothing will enter. The caller must be safe.
+    pub fn abandon(&self) {
+        vm().world.remove(self);
     }
 
     /// Detaches the calling thread, which must have no Java frames left.

@@ -13,6 +13,7 @@ use crate::{field, optional_field};
 /// The values of `Thread.threadStatus`, which are JVMTI's state bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ThreadStatus {
+    New = 0,
     Runnable = 0x005,
     Sleeping = 0x0e1,
     Waiting = 0x191,

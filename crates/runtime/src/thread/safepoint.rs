@@ -48,6 +48,11 @@ impl World {
         Thread::current().blocking(|| self.threads.lock().clone())
     }
 
+    /// Empties a world that came from a snapshot, whose threads were another process's.
+    pub(crate) fn forget_threads(&mut self) {
+        std::mem::forget(std::mem::take(self.threads.get_mut()));
+    }
+
     /// Adds a thread that is safe.
     pub(super) fn add(&self, thread: Arc<Thread>) {
         self.threads.lock().push(thread);
@@ -102,7 +107,7 @@ impl Thread {
 
     /// Pauses here if another thread is stopping the world.
     pub fn poll(&self) {
-        if vm().world.stopping.load(Ordering::Relaxed) {
+        if vm().world.stopping.load(Ordering::SeqCst) {
             self.blocking(|| ());
         }
     }
