@@ -33,7 +33,10 @@ public class WarmUp {
      * Its effects are kept, so it may learn nothing about the process: no time, environment, files or locale. Nor may it
      * initialize a class whose property a program might set first, as sorting objects and big powers would.
      */
-    public static void keep() {
+    public static void keep(boolean hasNumberSymbols) {
+        if (hasNumberSymbols) {
+            use(String.format("%d %5d %02d %x %.2f %8.3f %f %e", 1, 2L, 3, 255, 1.5, 2.25, 0.5f, 3.0));
+        }
         concatenate(1, 2L, 3.5, 'c', true, 1.5f, "text", new Object[] {"object"}[0]);
         lambdas(1, 2L, 3.5, "text");
         records();
@@ -47,7 +50,7 @@ public class WarmUp {
 
     /** Runs in a process of its own, and only the compiled code of what it calls is kept. */
     public static void main(String[] arguments) throws Exception {
-        keep();
+        keep(true);
         use(new BigDecimal("1.25").multiply(BigDecimal.valueOf(3)).add(new BigDecimal(BigInteger.TEN.pow(20))).toString());
         use(Stream.of("b", "a").sorted().toList());
         new ArrayList<>(List.of(2, 1)).sort(Comparator.reverseOrder());

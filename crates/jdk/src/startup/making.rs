@@ -17,7 +17,7 @@ use sunda_runtime::{Class, Handle, Loader, Method, Options, Root, Thread, Thrown
 use zip::ZipArchive;
 
 use super::shape::shaping_options;
-use super::{Kept, resume};
+use super::{Kept, number_symbols, resume};
 use crate::launch::{self, Main};
 use crate::threads;
 
@@ -100,7 +100,8 @@ fn run_booted(options: Options, work: impl FnOnce() -> io::Result<()> + Send) ->
     })?
 }
 
-/// Writes a line to `called` for each of the library's classes: its name, and the positions of its compiled methods.
+/// Writes to `called` a line of number symbols, and then a line for each of the library's classes: its name, and the
+/// positions of its compiled methods.
 fn rehearse(mut options: Options, scratch: &Path, mut called: &File) -> io::Result<()> {
     let (jar, directory) = (scratch.join("warm-up.jar"), scratch.join("classes"));
     std::fs::write(&jar, WARM_UP_JAR)?;
@@ -117,7 +118,8 @@ fn rehearse(mut options: Options, scratch: &Path, mut called: &File) -> io::Resu
         if launch::run_program(&Main::Class(WARM_UP_CLASS.to_owned()), &[]) != 0 {
             return Err(io::Error::other("the warm-up failed"));
         }
-        let mut lines = String::new();
+        Thread::attach(0);
+        let mut lines = number_symbols::cached() + "\n";
         let is_librarys = |class: &&Class| class.loader.is_boot() && class.file().is_some() && !class.is_hidden;
         for class in vm().classes().into_iter().filter(is_librarys) {
             lines.push_str(class.name());
@@ -153,8 +155,10 @@ fn warm_up(called: &str) -> Throws<Kept> {
     for bytes in warm_up_classes().map_err(|error| throw("java/lang/InternalError", error.to_string()))? {
         loader.define(&bytes, &Definition::default())?;
     }
-    let keep = loader.load(WARM_UP_CLASS)?.declared_method("keep", "()V");
-    keep.ok_or_else(|| throw("java/lang/NoSuchMethodError", "keep"))?.call_static(&[])?;
+    let (symbols, called) = called.split_once('\n').unwrap_or_default();
+    let keep = loader.load(WARM_UP_CLASS)?.declared_method("keep", "(Z)V");
+    keep.ok_or_else(|| throw("java/lang/NoSuchMethodError", "keep"))?
+        .call_static(&[number_symbols::fill_cache(symbols)?.into()])?;
     // The library works this out on first use, from properties that a program may have set by then.
     class!("java/util/Locale").mirror().set_object(field!("java/util/Locale", "defaultFormatLocale"), None);
     let platform = resume::platform_properties()?;

@@ -8,6 +8,7 @@
 
 mod cache;
 mod making;
+mod number_symbols;
 mod resume;
 mod shape;
 

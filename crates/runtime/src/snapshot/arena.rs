@@ -11,9 +11,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(super) const ARENA: Range<usize> = 0x1_0000_0000..0x1_4000_0000;
 
 const GRAIN: usize = 16;
-/// Blocks up to this size come in every multiple of the grain, and larger ones in powers of two.
+/// Blocks up to this size come in every multiple of the grain, and larger ones in eight steps to a doubling.
 const FINE_LIMIT: usize = 1024;
-const SIZE_CLASSES: usize = FINE_LIMIT / GRAIN + usize::BITS as usize;
+const SIZE_CLASSES: usize = FINE_LIMIT / GRAIN + 8 * usize::BITS as usize;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
@@ -48,7 +48,11 @@ fn blocks() -> std::sync::MutexGuard<'static, Blocks> {
 fn size_class(layout: Layout) -> (usize, usize) {
     match layout.size().next_multiple_of(GRAIN) {
         bytes @ ..=FINE_LIMIT => (bytes / GRAIN, bytes),
-        bytes => (FINE_LIMIT / GRAIN + bytes.next_power_of_two().ilog2() as usize, bytes.next_power_of_two()),
+        bytes => {
+            let step_shift = bytes.ilog2() - 3;
+            let steps = bytes.div_ceil(1 << step_shift);
+            (FINE_LIMIT / GRAIN + 8 * step_shift as usize + steps, steps << step_shift)
+        }
     }
 }
 
