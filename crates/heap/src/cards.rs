@@ -62,10 +62,15 @@ impl Cards {
     pub fn record_object(&mut self, address: u32, size: u32) {
         let mut boundary = (address + CARD_BYTES - 1) & !(CARD_BYTES - 1);
         while boundary < address + size {
-            // SAFETY: the table has an entry for every card of the heap.
-            unsafe { *self.first_object_entry(boundary) = address };
+            self.set_first_object(boundary, address);
             boundary += CARD_BYTES;
         }
+    }
+
+    #[inline(always)]
+    pub fn set_first_object(&mut self, card: u32, object: u32) {
+        // SAFETY: the table has an entry for every card of the heap.
+        unsafe { *self.first_object_entry(card) = object };
     }
 
     /// The object that covers the first byte of the card of `address`.

@@ -102,6 +102,14 @@ pub struct Statistics {
     pub pause_time: Duration,
 }
 
+/// What a heap must know to take over a copy of another's objects without reading them.
+pub struct Settled {
+    pub pinned_bytes: u32,
+    pub old_bytes: u32,
+    /// The start of each card, and the object that covers it.
+    first_objects: Vec<(u32, u32)>,
+}
+
 /// The Java heap.
 pub struct Heap {
     state: Mutex<State>,
@@ -172,28 +180,26 @@ impl Heap {
         unsafe { verify::verify(&self.state.lock().spaces, roots) }
     }
 
-    /// The bytes in use in pinned and in old space. After a full collection, those are all the objects there are.
-    pub fn settled_bytes(&self) -> (u32, u32) {
-        let spaces = &self.state.lock().spaces;
-        (spaces.pinned.used(), spaces.old.used())
+    /// Describes pinned and old space, which after a full collection hold all the objects there are.
+    pub fn settled(&self) -> Settled {
+        let Spaces { pinned, old, cards, .. } = &self.state.lock().spaces;
+        let starts = [pinned, old].into_iter().flat_map(|space| space.occupied().step_by(cards::CARD_BYTES as usize));
+        let first_objects = starts.map(|card| (card, cards.first_object(card))).collect();
+        Settled { pinned_bytes: pinned.used(), old_bytes: old.used(), first_objects }
     }
 
-    /// Takes over objects that the caller has put at the start of each of those spaces.
+    /// Takes over the objects of another heap.
     ///
     /// # Safety
     ///
-    /// The heap must be new, and the bytes must be the [`Heap::settled_bytes`] of a heap with the same classes.
-    pub unsafe fn adopt(&self, pinned_bytes: u32, old_bytes: u32) {
+    /// This heap must be new, and the caller must have copied the settled bytes to the start of each space.
+    pub unsafe fn adopt(&self, settled: &Settled) {
         let Spaces { pinned, old, cards, .. } = &mut self.state.lock().spaces;
-        for (space, bytes) in [(pinned, pinned_bytes), (old, old_bytes)] {
-            assert!(bytes <= space.free(), "the heap has room for the objects that it adopts");
-            while space.used() < bytes {
-                // SAFETY: the caller promises an object here.
-                let size = unsafe { object_size(space.top) };
-                cards.record_object(space.top, size);
-                space.top += size;
-            }
-        }
+        pinned
+            .take(settled.pinned_bytes)
+            .and(old.take(settled.old_bytes))
+            .expect("the heap has room for what it adopts");
+        settled.first_objects.iter().for_each(|&(card, object)| cards.set_first_object(card, object));
     }
 
     /// The heap's present figures.

@@ -3,16 +3,38 @@
 //! Each macro looks its target up by name once, so nothing depends on one JDK's layout. A missing target means a JDK
 //! that Sunda does not know, and ends the process with a message.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use crate::class::{Class, Method};
 use crate::vm;
+
+/// A cell for one use of the macros below. All lie in one section of the executable, which a snapshot keeps.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! known_cell {
+    () => {{
+        #[unsafe(link_section = "sunda_known")]
+        static CELL: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
+        &CELL
+    }};
+}
+
+/// Every such cell.
+pub(crate) fn cells() -> &'static [AtomicU32] {
+    // The linker defines these for any section whose name is a C identifier.
+    unsafe extern "C" {
+        static __start_sunda_known: AtomicU32;
+        static __stop_sunda_known: AtomicU32;
+    }
+    let (start, stop) = (&raw const __start_sunda_known, &raw const __stop_sunda_known);
+    // SAFETY: the section holds nothing but these cells.
+    unsafe { std::slice::from_raw_parts(start, (stop as usize - start as usize) / size_of::<AtomicU32>()) }
+}
 
 /// The boot class with this name, loaded but perhaps not initialized.
 #[macro_export]
 macro_rules! class {
-    ($name:expr) => {{
-        static CLASS: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
-        $crate::Class::at($crate::known::cached(&CLASS, || $crate::known::class($name).address()))
-    }};
+    ($name:expr) => {{ $crate::Class::at($crate::known::cached($crate::known_cell!(), || $crate::known::class($name).address())) }};
 }
 
 /// The offset of a field: in an instance, or for a static from the class's mirror.
@@ -27,8 +49,7 @@ macro_rules! field {
 #[macro_export]
 macro_rules! optional_field {
     ($class:expr, $name:expr) => {{
-        static OFFSET: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
-        Some($crate::known::cached(&OFFSET, || $crate::known::offset($class, $name)))
+        Some($crate::known::cached($crate::known_cell!(), || $crate::known::offset($class, $name)))
             .filter(|&offset| offset != u32::MAX)
     }};
 }
@@ -37,8 +58,7 @@ macro_rules! optional_field {
 #[macro_export]
 macro_rules! method {
     ($class:expr, $name:expr, $descriptor:expr) => {{
-        static METHOD: ::std::sync::atomic::AtomicU32 = ::std::sync::atomic::AtomicU32::new(0);
-        $crate::Method::at($crate::known::cached(&METHOD, || {
+        $crate::Method::at($crate::known::cached($crate::known_cell!(), || {
             $crate::known::method($class, $name, $descriptor).address()
         }))
     }};
@@ -46,8 +66,7 @@ macro_rules! method {
 
 /// The value of `cell`, which `look_up` supplies while it is zero. Racing threads find the same value.
 #[inline]
-pub fn cached(cell: &std::sync::atomic::AtomicU32, look_up: impl FnOnce() -> u32) -> u32 {
-    use std::sync::atomic::Ordering;
+pub fn cached(cell: &AtomicU32, look_up: impl FnOnce() -> u32) -> u32 {
     match cell.load(Ordering::Acquire) {
         0 => {
             let value = look_up();

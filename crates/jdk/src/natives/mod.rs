@@ -76,7 +76,11 @@ pub(crate) fn find(method: &'static Method) -> Throws<&'static Native> {
     if link::is_downcall(method) {
         return Ok(&foreign::DOWNCALL);
     }
+    own(method).map_or_else(|| jni::find_in_libraries(method), Ok)
+}
+
+/// The VM's own body for a native method, if it has one.
+pub(crate) fn own(method: &Method) -> Option<&'static Native> {
     let holder = method.holder();
-    let of_class = NATIVES.0.get(&**holder.name()).filter(|_| holder.loader.is_boot());
-    of_class.and_then(|natives| natives.0.get(method.name())).map_or_else(|| jni::find_in_libraries(method), Ok)
+    NATIVES.0.get(&**holder.name()).filter(|_| holder.loader.is_boot())?.0.get(method.name())
 }

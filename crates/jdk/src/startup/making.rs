@@ -155,6 +155,8 @@ fn warm_up(called: &str) -> Throws<Kept> {
     for bytes in warm_up_classes().map_err(|error| throw("java/lang/InternalError", error.to_string()))? {
         loader.define(&bytes, &Definition::default())?;
     }
+    // The launcher's first steps are the same for every program.
+    class!("sun/launcher/LauncherHelper").initialize()?;
     let (symbols, called) = called.split_once('\n').unwrap_or_default();
     let keep = loader.load(WARM_UP_CLASS)?.declared_method("keep", "(Z)V");
     keep.ok_or_else(|| throw("java/lang/NoSuchMethodError", "keep"))?
@@ -163,6 +165,9 @@ fn warm_up(called: &str) -> Throws<Kept> {
     class!("java/util/Locale").mirror().set_object(field!("java/util/Locale", "defaultFormatLocale"), None);
     let platform = resume::platform_properties()?;
     precompile(called);
+    // The libraries will lie elsewhere in the next process.
+    let natives = vm().classes().into_iter().flat_map(|class| &class.methods).filter(|method| method.is_native());
+    natives.for_each(|method| method.bind(crate::natives::own(method)));
     let (main_thread, main_group) = (Root::new(Thread::current().java_thread()), Root::new(threads::main_group()));
     Ok(Kept { main_thread, main_group, platform, effects: EFFECTS.lock().take().unwrap_or_default() })
 }

@@ -18,13 +18,14 @@ use std::sync::atomic::Ordering;
 
 use sunda_abi::map::{CODE, METADATA, MOVING_HEAP, PINNED_HEAP};
 use sunda_abi::profile::ProfileHeader;
+use sunda_heap::Settled;
 
 use crate::class::Method;
 use crate::machine::{MetadataSpace, map_over};
 use crate::object::collect_everything;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use crate::{Options, vm};
+use crate::{Options, known, vm};
 
 const PAGE_BYTES: usize = 4096;
 
@@ -42,6 +43,8 @@ type Header = [[u8; 8]; SPACES.len() + 1];
 
 struct Saved<T> {
     vm: ManuallyDrop<Vm>,
+    known: Vec<u32>,
+    heap: Settled,
     extra: T,
 }
 
@@ -57,14 +60,16 @@ fn extents(sizes: [usize; SPACES.len()]) -> [(Range<usize>, u64); SPACES.len()] 
 /// Writes the VM and `extra` to an empty file. The process must not run Java code afterwards.
 ///
 /// [`start_filling`] must have come before the VM was created, no code may have been optimized, and the calling
-/// thread must be the only one, with no Java frames.
+/// thread must be the only one, with no Java frames. No native method may be bound to a library's function.
 pub fn save<T>(file: &File, extra: T) -> io::Result<()> {
     let vm = vm();
-    vm.classes().iter().flat_map(|class| &class.methods).for_each(forget_this_process);
+    vm.classes().iter().flat_map(|class| &class.methods).for_each(empty_profile);
     collect_everything();
+    let (heap, known) = (vm.heap.settled(), known::cells().iter().map(|cell| cell.load(Ordering::Relaxed)).collect());
+    let (pinned, old) = (heap.pinned_bytes, heap.old_bytes);
     // SAFETY: the copy is never dropped, and the original is not used again.
-    let saved = Box::into_raw(Box::new(Saved { vm: ManuallyDrop::new(unsafe { std::ptr::read(vm) }), extra }));
-    let (pinned, old) = vm.heap.settled_bytes();
+    let saved =
+        Box::into_raw(Box::new(Saved { vm: ManuallyDrop::new(unsafe { std::ptr::read(vm) }), known, heap, extra }));
     let [metadata, code, pinned, old] = [vm.metadata.used(), vm.code.used(), pinned, old].map(|bytes| bytes as usize);
     let sizes = [arena::filled().len(), metadata, code, pinned, old];
     let header: Header = std::array::from_fn(|word| sizes.get(word).map_or(saved as usize, |&size| size).to_le_bytes());
@@ -85,9 +90,8 @@ pub fn save<T>(file: &File, extra: T) -> io::Result<()> {
     Ok(())
 }
 
-/// Unbinds a native, whose library will lie elsewhere, and empties a profile, which would mislead the optimizer.
-fn forget_this_process(method: &Method) {
-    method.bind(None);
+/// The warm-up's counts and types would mislead the optimizer.
+fn empty_profile(method: &Method) {
     let Some(baseline) = method.baseline.get() else { return };
     let counts = baseline.profile + std::mem::offset_of!(ProfileHeader, invocations) as u32;
     for cell in (counts..baseline.profile + baseline.layout.size()).step_by(size_of::<u32>()) {
@@ -110,16 +114,18 @@ pub unsafe fn restore<T>(file: &File, options: Options, stack_bytes: usize) -> i
     let code_protection = libc::PROT_READ | libc::PROT_EXEC;
     // SAFETY: each range is reserved and still unused. The old space is read, not mapped, because the collector
     // expects pages that it gives back to return as zeros.
-    let Saved { vm, extra } = unsafe {
+    let Saved { vm, known, heap, extra } = unsafe {
         for ((addresses, offset), protection) in
             [(&arena, writable), (&metadata, writable), (&code, code_protection), (&pinned, writable)]
         {
             map_over(addresses.clone(), protection, file, *offset)?;
         }
         file.read_exact_at(std::slice::from_raw_parts_mut(old.0.start as *mut u8, old.0.len()), old.1)?;
-        process.heap.adopt(pinned.0.len() as u32, old.0.len() as u32);
         (saved as *const Saved<T>).read()
     };
+    // SAFETY: the heap is new, and has just been given those objects.
+    unsafe { process.heap.adopt(&heap) };
+    known::cells().iter().zip(known).for_each(|(cell, value)| cell.store(value, Ordering::Relaxed));
     process.metadata.skip_to(metadata.0.end.next_multiple_of(PAGE_BYTES) as u32);
     // The saved code is not behind the writable view, so new code starts on the next page.
     process.code.skip_to(code.0.end.next_multiple_of(PAGE_BYTES) as u32);
