@@ -125,6 +125,7 @@ listed_enum! {
         Pow,
         // The rest stand in for a method of the class library, and may return `REFUSED`.
         Mismatch,
+        CopyMemory,
         HashCode,
         EncodeBase64,
         DecodeBase64,

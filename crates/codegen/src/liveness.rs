@@ -1,14 +1,15 @@
 //! Which values each node really reads, and where they are live.
 //!
 //! Some nodes are folded into their users, which then read those nodes' operands instead: a comparison into a branch,
-//! and `i + constant` into an address. Constants are made where they are used, so are never live.
+//! and `x + constant` into anything, since it costs less to compute again than to keep, and is free in an address or
+//! a state. Constants are made where they are used, so are never live.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use sunda_ir::{Access, BinaryOp, BlockId, Graph, Indexing, LoopId, NodeId, NodeMap, Op, Resumption, Schedule};
+use sunda_ir::{BinaryOp, BlockId, Graph, LoopId, NodeId, NodeMap, Op, Resumption, Schedule};
 
-/// A constant added to an index is folded into the address if it is smaller than this.
-const DISPLACEMENT_LIMIT: i64 = 1 << 20;
+/// An added constant is folded into its users if it is smaller than this.
+const DISPLACEMENT_LIMIT: u64 = 1 << 20;
 
 /// A decoded state, with the values that it reads.
 pub struct DecodedState {
@@ -21,6 +22,8 @@ pub struct Liveness<'a> {
     graph: &'a Graph,
     schedule: &'a Schedule,
     states: FxHashMap<NodeId, DecodedState>,
+    /// The node is a sum that its users compute.
+    folded: NodeMap<bool>,
     /// Something reads the node's value.
     needed: NodeMap<bool>,
     /// Phis aside.
@@ -31,12 +34,14 @@ pub struct Liveness<'a> {
 
 impl<'a> Liveness<'a> {
     pub fn of(graph: &'a Graph, schedule: &'a Schedule) -> Liveness<'a> {
-        let mut states = FxHashMap::default();
-        for state in schedule.blocks.iter().flat_map(|block| &block.nodes).filter_map(|&node| graph.state(node)) {
-            states.entry(state).or_insert_with(|| decode(graph, state));
-        }
         let (needed, lifetimes) = (NodeMap::new(graph, false), NodeMap::new(graph, (0, 0)));
-        let mut liveness = Liveness { graph, schedule, states, needed, live_in: Vec::new(), lifetimes };
+        let (states, live_in, folded) = (FxHashMap::default(), Vec::new(), foldable_sums(graph, schedule));
+        let mut liveness = Liveness { graph, schedule, states, folded, needed, live_in, lifetimes };
+        for state in schedule.blocks.iter().flat_map(|block| &block.nodes).filter_map(|&node| graph.state(node)) {
+            if !liveness.states.contains_key(&state) {
+                liveness.states.insert(state, liveness.decode(state));
+            }
+        }
         liveness.find_needed();
         liveness.find_live_in();
         liveness.find_lifetimes();
@@ -73,16 +78,14 @@ impl<'a> Liveness<'a> {
         self.phis(to).map(move |phi| graph.input(phi, 1 + edge))
     }
 
-    /// Splits an element's index into a value and a constant that joins the address's displacement.
-    pub fn split_index(&self, index: NodeId) -> (NodeId, i64) {
-        let graph = self.graph;
-        match (graph.op(index), graph.operands(index)) {
-            (Op::Binary(BinaryOp::Add), &[value, constant]) if !self.needed[index] => graph
-                .as_integer(constant)
-                .filter(|constant| constant.abs() < DISPLACEMENT_LIMIT)
-                .map_or((index, 0), |constant| (value, constant)),
-            _ => (index, 0),
-        }
+    /// The value that holds a node, and the constant that each use must add to it.
+    pub fn split(&self, node: NodeId) -> (NodeId, i64) {
+        if node != NodeId::NONE && self.folded[node] { self.graph.split_offset(node) } else { (node, 0) }
+    }
+
+    /// The value that must be live for a node to be used, unless it is absent or a constant.
+    pub fn holder(&self, node: NodeId) -> Option<NodeId> {
+        node.get().filter(|&node| !matches!(self.graph.op(node), Op::Constant(_))).map(|node| self.split(node).0)
     }
 
     /// The values that a node's own instructions read. A phi reads none, as its predecessors do that for it.
@@ -95,15 +98,9 @@ impl<'a> Liveness<'a> {
                 let condition = values.remove(0);
                 values.extend_from_slice(graph.operands(condition));
             }
-            Op::Load(access) | Op::Store(access, _) | Op::OrderedLoad(access, _) | Op::Atomic(access, _) => {
-                if let Access { indexing: Indexing::Element, .. } = access {
-                    values[1] = self.split_index(values[1]).0;
-                }
-            }
             _ => {}
         }
-        values.retain(|value| is_variable(graph, *value));
-        values
+        values.into_iter().filter_map(|value| self.holder(value)).collect()
     }
 
     /// Those, and the values of its state.
@@ -114,7 +111,7 @@ impl<'a> Liveness<'a> {
 
     fn live_out(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'_, 'a> {
         self.schedule[block].successors.iter().flat_map(move |&successor| {
-            let for_phis = self.phi_values(block, successor).filter(|&value| is_variable(self.graph, value));
+            let for_phis = self.phi_values(block, successor).filter_map(|value| self.holder(value));
             self.live_in(successor).iter().copied().chain(for_phis)
         })
     }
@@ -138,13 +135,24 @@ impl<'a> Liveness<'a> {
         nodes.filter(|&&node| self.is_emitted(node)).flat_map(|&node| self.operands(node)).collect()
     }
 
+    fn decode(&self, state: NodeId) -> DecodedState {
+        let resumption = self.graph.resumption(state);
+        let mut values: Vec<NodeId> = resumption.nodes().filter_map(|node| self.holder(node)).collect();
+        values.sort_unstable();
+        values.dedup();
+        DecodedState { resumption, values }
+    }
+
     fn find_needed(&mut self) {
         let (graph, schedule) = (self.graph, self.schedule);
         for value in self.states.values().flat_map(|state| &state.values) {
             self.needed[*value] = true;
         }
         for phi in schedule.block_ids().flat_map(|block| self.phis(block)).collect::<Vec<_>>() {
-            graph.operands(phi).iter().for_each(|&value| self.needed[value] = true);
+            for &value in graph.operands(phi) {
+                let holder = self.split(value).0;
+                self.needed[holder] = true;
+            }
         }
         for &node in schedule.blocks.iter().rev().flat_map(|block| block.nodes.iter().rev()) {
             if self.is_emitted(node) {
@@ -192,14 +200,22 @@ pub fn is_fused_condition(op: &Op) -> bool {
     matches!(op, Op::Compare(_) | Op::IsSubtypeOf { .. } | Op::IsSubtype)
 }
 
-fn is_variable(graph: &Graph, node: NodeId) -> bool {
-    node != NodeId::NONE && !matches!(graph.op(node), Op::Constant(_))
-}
-
-fn decode(graph: &Graph, state: NodeId) -> DecodedState {
-    let resumption = graph.resumption(state);
-    let mut values: Vec<NodeId> = resumption.nodes().filter(|&node| is_variable(graph, node)).collect();
-    values.sort_unstable();
-    values.dedup();
-    DecodedState { resumption, values }
+/// The sums of a value and a small constant, but for those that were hoisted out of a loop that computes with them.
+fn foldable_sums(graph: &Graph, schedule: &Schedule) -> NodeMap<bool> {
+    let mut folded = NodeMap::new(graph, false);
+    for &node in schedule.blocks.iter().flat_map(|block| &block.nodes) {
+        let sum = graph.as_binary_with_constant(node, BinaryOp::Add);
+        folded[node] = sum.is_some_and(|(term, constant)| {
+            constant.unsigned_abs() < DISPLACEMENT_LIMIT && !folded[term] && graph.as_constant(term).is_none()
+        });
+    }
+    for block in schedule.blocks.iter().filter(|block| !block.cold) {
+        let Some(id) = block.in_loop else { continue };
+        for &user in block.nodes.iter().filter(|&&user| *graph.op(user) != Op::Phi) {
+            for operand in graph.operands(user).iter().filter_map(|operand| operand.get()) {
+                folded[operand] &= schedule[id].contains(schedule.block_of(operand));
+            }
+        }
+    }
+    folded
 }

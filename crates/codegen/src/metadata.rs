@@ -19,7 +19,8 @@ pub enum Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Dead,
-    Primitive(Word),
+    /// The word's bits plus a constant.
+    Primitive(Word, i32),
     Reference(Word),
     /// A constant number, or null.
     Bits(u64),

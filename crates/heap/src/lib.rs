@@ -252,7 +252,7 @@ impl State {
     ///
     /// As for [`Heap::collect`].
     unsafe fn collect(&mut self, request: Request, roots: &mut dyn Roots) -> Outcome {
-        let started = Instant::now();
+        let (started, work_before) = (Instant::now(), processor_time());
         let State { spaces, sizing, statistics } = self;
         let wanted = request.bytes_wanted.saturating_add(u64::from(ALIGNMENT) - 1) & !(u64::from(ALIGNMENT) - 1);
         let mut full = request.full || request.clear_soft_references || !spaces.can_promote_everything();
@@ -283,13 +283,21 @@ impl State {
         }
         let has_room = sizing.has_room(wanted, spaces);
         if !request.full {
-            sizing.adapt_eden(started);
+            sizing.adapt_eden(processor_time() - work_before);
         }
         spaces.reset_eden(sizing.eden_bytes(spaces.tenured() + if has_room { wanted as u32 } else { 0 }));
         spaces.use_huge_pages();
         statistics.pause_time += started.elapsed();
         Outcome { full, has_room, references_pending }
     }
+}
+
+/// How long this thread has run. Unlike the clock, it does not make a pause look costly on a busy machine.
+fn processor_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only writes `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn aligned_size(size: u64) -> Option<u32> {

@@ -4,7 +4,7 @@
 //! when they have long been negligible. Old space may grow to a multiple of what last survived a full collection.
 //! What is in use outside eden, plus eden's capacity, never exceeds the maximum.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sunda_abi::map::MOVING_HEAP;
 use sunda_abi::object::{AGE_MASK, AGE_SHIFT};
@@ -23,11 +23,14 @@ const EDEN_GRANULE: u32 = PAGE_BYTES as u32;
 const EDEN_RATIO: u32 = 4;
 /// Old space may always grow by this much between full collections.
 const OLD_HEADROOM: u32 = 48 * MEGABYTE;
-/// Eden grows when collecting takes more than this share of the time.
-const COSTLY_SHARE: f64 = 0.03;
-/// Eden shrinks when collecting takes less than this share of the time, [`PATIENCE`] times in a row.
-const NEGLIGIBLE_SHARE: f64 = 0.005;
-const PATIENCE: u32 = 8;
+/// An eden up to this size is taken to fit in the last cache, so that allocating in it costs no trip to memory.
+const CACHED_EDEN: u32 = 16 * MEGABYTE;
+/// Eden grows when collecting takes more than this share of the time, or the second if it would outgrow the cache.
+const COSTLY_SHARE: f64 = 0.02;
+const COSTLY_SHARE_BEYOND_CACHE: f64 = 0.08;
+/// Eden shrinks when collecting would stay this far below being costly, [`PATIENCE`] times in a row.
+const SHRINKING_MARGIN: f64 = 4.0;
+const PATIENCE: u32 = 4;
 const OLDEST_AGE: u32 = AGE_MASK >> AGE_SHIFT;
 
 /// Whether an object goes straight to old space.
@@ -46,6 +49,8 @@ pub struct Sizing {
     tenuring_age: u32,
     negligible_pauses: u32,
     last_pause_end: Instant,
+    /// The share of the time that the last pause took.
+    last_share: f64,
 }
 
 impl Sizing {
@@ -63,6 +68,7 @@ impl Sizing {
             tenuring_age: OLDEST_AGE,
             negligible_pauses: 0,
             last_pause_end: Instant::now(),
+            last_share: 0.0,
         }
     }
 
@@ -125,13 +131,17 @@ impl Sizing {
         self.old_limit = limit.clamp(self.initial.into(), self.max.into()) as u32;
     }
 
-    /// Follows a collection that allocation caused.
-    pub fn adapt_eden(&mut self, pause_start: Instant) {
+    /// Follows a collection that allocation caused, and which kept the processor busy for `work`.
+    pub fn adapt_eden(&mut self, work: Duration) {
         let now = Instant::now();
-        let share = (now - pause_start).as_secs_f64() / (now - self.last_pause_end).as_secs_f64();
+        let share = work.as_secs_f64() / (now - self.last_pause_end).as_secs_f64();
         self.last_pause_end = now;
-        self.negligible_pauses = if share < NEGLIGIBLE_SHARE { self.negligible_pauses + 1 } else { 0 };
-        if share > COSTLY_SHARE {
+        // One costly pause is often a change of phase, which a larger eden would not have helped.
+        let sustained = share.min(std::mem::replace(&mut self.last_share, share) * 2.0);
+        let costly = |eden| if eden > CACHED_EDEN { COSTLY_SHARE_BEYOND_CACHE } else { COSTLY_SHARE };
+        let is_negligible = share * SHRINKING_MARGIN < costly(self.eden);
+        self.negligible_pauses = if is_negligible { self.negligible_pauses + 1 } else { 0 };
+        if sustained > costly(self.eden * 2) {
             self.eden = (self.eden * 2).min(self.largest_eden);
         } else if self.negligible_pauses == PATIENCE {
             self.negligible_pauses = 0;

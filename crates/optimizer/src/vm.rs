@@ -82,6 +82,11 @@ pub trait Vm {
     /// The method handles or var handles that a call saw.
     fn handles(&self, profile: ProfileId, bci: Bci) -> HandleProfile;
 
+    /// The class of the object that a local held when on-stack replacement was asked for, if that is known.
+    fn class_in_local(&self, _local: usize) -> Option<ClassId> {
+        None
+    }
+
     /// Whether a guard with an equal speculation has ever failed.
     fn has_failed(&self, speculation: Speculation) -> bool;
 }

@@ -90,7 +90,8 @@ impl Lowering<'_> {
 
     pub(super) fn arrive_at_successors(&mut self) {
         for &successor in &self.schedule[self.block].successors {
-            let for_phis = self.liveness.phi_values(self.block, successor);
+            let for_phis =
+                self.liveness.phi_values(self.block, successor).filter_map(|value| self.liveness.holder(value));
             let live = self.liveness.live_in(successor).iter().copied().chain(for_phis);
             let places = live.filter_map(|node| Some((node, *self.places.get(&node)?))).collect();
             let arrival = Arrival { from: self.block, tail: self.current(), places };

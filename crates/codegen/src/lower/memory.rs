@@ -83,7 +83,7 @@ impl Lowering<'_> {
             Indexing::None => (None, access.offset),
             Indexing::Bytes => (Some(self.value(operands[1])), access.offset),
             Indexing::Element => {
-                let (index, constant) = self.liveness.split_index(operands[1]);
+                let (index, constant) = self.liveness.split(operands[1]);
                 let shift = access.storage.shift();
                 (Some(self.scale(index, constant, shift)), access.offset + (constant << shift) as i32)
             }

@@ -52,6 +52,10 @@ impl Lowering<'_> {
         if let Some(constant) = self.graph.as_constant(node) {
             return self.constant(constant);
         }
+        if let (term, constant @ (..0 | 1..)) = self.liveness.split(node) {
+            let term = self.value(term);
+            return self.ins().iadd_imm_s(term, constant);
+        }
         if let Some(value) = self.place(node).register {
             return value;
         }

@@ -70,13 +70,16 @@ impl Lowering<'_> {
 
     /// Describes the frame during a call that `node` makes.
     pub(super) fn describe(&mut self, node: NodeId, words: &Words, result: Option<Kind>) -> Site {
-        let (graph, linker) = (self.graph, self.linker);
+        let (graph, linker, liveness) = (self.graph, self.linker, self.liveness);
         let source = |value: &StateValue| match *value {
             StateValue::Dead => Source::Dead,
             StateValue::Object(index) => Source::Virtual(index as u32),
             StateValue::Node(node) => match graph.as_constant(node) {
                 None if graph.kind(node) == Kind::Reference => Source::Reference(word_of(words, node)),
-                None => Source::Primitive(word_of(words, node)),
+                None => {
+                    let (term, constant) = liveness.split(node);
+                    Source::Primitive(word_of(words, term), constant as i32)
+                }
                 Some(Constant::Object(object)) => Source::Object(linker.embed(object)),
                 Some(Constant::Int(value)) => Source::Bits(value as u64),
                 Some(Constant::Long(value)) => Source::Bits(value as u64),

@@ -16,6 +16,8 @@ const ALLOCATION_BENEFIT: f32 = 3.0;
 const STACK_WALK_BENEFIT: f32 = 100.0;
 /// How many times the threshold doubles between an empty graph and a spent budget.
 const THRESHOLD_DOUBLINGS: f32 = 8.0;
+/// A recursive method this small is mostly calls, so it is inlined into itself twice as deep.
+const TINY_RECURSION: u32 = 40;
 /// The priority that a call needs to be inlined before the others have even been seen.
 const FIRST_ROUND_PRIORITY: f32 = 0.25;
 
@@ -55,8 +57,8 @@ impl Priority {
 impl Policy for Priority {
     fn decide(&self, candidate: &Candidate, growth: &Growth) -> Verdict {
         let (options, cost, priority) = (&self.options, candidate.cost, priority(candidate));
-        if candidate.recursion > options.max_recursive_inline_level {
-            let limit = options.max_recursive_inline_level;
+        let limit = options.max_recursive_inline_level * if cost <= TINY_RECURSION { 2 } else { 1 };
+        if candidate.recursion > limit {
             return Verdict::Refuse(Why::measured("recursive", candidate.recursion, "MaxRecursiveInlineLevel", limit));
         }
         if candidate.forced {

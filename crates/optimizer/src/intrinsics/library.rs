@@ -15,44 +15,49 @@ const REFUSAL_PROBABILITY: f32 = 1e-4;
 /// How many arguments a leaf takes at most. Any more are of no use to it.
 const MOST_ARGUMENTS: usize = 6;
 
-/// The leaf for a method, and the elements that it writes.
-pub(super) fn leaf_for(method: &MethodInfo<'_>) -> Option<(Leaf, Option<Storage>)> {
+/// The leaf for a method, and what it writes.
+pub(super) fn leaf_for(method: &MethodInfo<'_>) -> Option<(Leaf, Writes)> {
     use Storage::{Byte, Char, Int, Long};
+    use Writes::{Mutable, Nothing};
+    let elements = |storage| Writes::Only(Access::element(storage).location);
     let parameters = method.method.descriptor.split([')', '(']).nth(1)?;
     Some(match (&*method.class_file.name, &*method.method.name, parameters) {
-        ("jdk/internal/util/ArraysSupport", "vectorizedMismatch", _) => (Leaf::Mismatch, None),
-        ("jdk/internal/util/ArraysSupport", "vectorizedHashCode", _) => (Leaf::HashCode, None),
-        ("java/lang/StringLatin1" | "java/lang/StringUTF16", "equals", "[B[B") => (Leaf::EqualBytes, None),
-        ("java/lang/StringLatin1", "compareTo", "[B[B") => (Leaf::CompareLatin1, None),
-        ("java/lang/StringUTF16", "compareTo", "[B[B") => (Leaf::CompareUtf16, None),
-        ("java/lang/StringLatin1", "indexOfChar", "[BIII") => (Leaf::FindByte, None),
-        ("java/lang/StringLatin1", "indexOf", "[B[B") => (Leaf::FindBytes, None),
-        ("java/lang/StringLatin1", "indexOf", "[BI[BII") => (Leaf::FindBytesFrom, None),
-        ("java/lang/StringCoding", "countPositives", "[BII") => (Leaf::CountPositives, None),
-        ("java/lang/StringCoding", "hasNegatives", "[BII") => (Leaf::HasNegatives, None),
-        ("java/lang/StringLatin1", "inflate", "[BI[CII") => (Leaf::Inflate, Some(Char)),
-        ("java/lang/StringLatin1", "inflate", "[BI[BII") => (Leaf::Inflate, Some(Byte)),
+        ("jdk/internal/misc/Unsafe", "copyMemory0", _) => (Leaf::CopyMemory, Mutable),
+        ("jdk/internal/util/ArraysSupport", "vectorizedMismatch", _) => (Leaf::Mismatch, Nothing),
+        ("jdk/internal/util/ArraysSupport", "vectorizedHashCode", _) => (Leaf::HashCode, Nothing),
+        ("java/lang/StringLatin1" | "java/lang/StringUTF16", "equals", "[B[B") => (Leaf::EqualBytes, Nothing),
+        ("java/lang/StringLatin1", "compareTo", "[B[B") => (Leaf::CompareLatin1, Nothing),
+        ("java/lang/StringUTF16", "compareTo", "[B[B") => (Leaf::CompareUtf16, Nothing),
+        ("java/lang/StringLatin1", "indexOfChar", "[BIII") => (Leaf::FindByte, Nothing),
+        ("java/lang/StringLatin1", "indexOf", "[B[B") => (Leaf::FindBytes, Nothing),
+        ("java/lang/StringLatin1", "indexOf", "[BI[BII") => (Leaf::FindBytesFrom, Nothing),
+        ("java/lang/StringCoding", "countPositives", "[BII") => (Leaf::CountPositives, Nothing),
+        ("java/lang/StringCoding", "hasNegatives", "[BII") => (Leaf::HasNegatives, Nothing),
+        ("java/lang/StringLatin1", "inflate", "[BI[CII") => (Leaf::Inflate, elements(Char)),
+        ("java/lang/StringLatin1", "inflate", "[BI[BII") => (Leaf::Inflate, elements(Byte)),
         ("java/lang/StringUTF16", "compress", "[CI[BII" | "[BI[BII")
         | ("java/lang/StringCoding", "implEncodeISOArray", "[BI[BII")
-        | ("sun/nio/cs/ISO_8859_1$Encoder", "implEncodeISOArray", "[CI[BII") => (Leaf::CompressToLatin1, Some(Byte)),
-        ("java/lang/StringCoding", "implEncodeAsciiArray", "[CI[BII") => (Leaf::CompressToAscii, Some(Byte)),
-        ("java/util/Base64$Encoder", "encodeBlock", "[BII[BIZ") => (Leaf::EncodeBase64, Some(Byte)),
-        ("java/util/Base64$Decoder", "decodeBlock", "[BII[BIZZ") => (Leaf::DecodeBase64, Some(Byte)),
-        ("java/math/BigInteger", "implMultiplyToLen", "[II[II[I") => (Leaf::Multiply, Some(Int)),
-        ("java/math/BigInteger", "implSquareToLen", "[II[II") => (Leaf::Square, Some(Int)),
-        ("java/math/BigInteger", "implMontgomeryMultiply", "[I[I[IIJ[I") => (Leaf::MontgomeryMultiply, Some(Int)),
-        ("java/math/BigInteger", "implMontgomerySquare", "[I[IIJ[I") => (Leaf::MontgomerySquare, Some(Int)),
-        ("java/util/zip/CRC32", "updateBytes0", "I[BII") => (Leaf::Crc32, None),
-        ("java/util/zip/CRC32C", "updateBytes", "I[BII") => (Leaf::Crc32c, None),
-        ("sun/security/provider/SHA", "implCompress0", "[BI") => (Leaf::Sha1, Some(Int)),
-        ("sun/security/provider/SHA2", "implCompress0", "[BI") => (Leaf::Sha256, Some(Int)),
-        ("sun/security/provider/SHA5", "implCompress0", "[BI") => (Leaf::Sha512, Some(Long)),
+        | ("sun/nio/cs/ISO_8859_1$Encoder", "implEncodeISOArray", "[CI[BII") => {
+            (Leaf::CompressToLatin1, elements(Byte))
+        }
+        ("java/lang/StringCoding", "implEncodeAsciiArray", "[CI[BII") => (Leaf::CompressToAscii, elements(Byte)),
+        ("java/util/Base64$Encoder", "encodeBlock", "[BII[BIZ") => (Leaf::EncodeBase64, elements(Byte)),
+        ("java/util/Base64$Decoder", "decodeBlock", "[BII[BIZZ") => (Leaf::DecodeBase64, elements(Byte)),
+        ("java/math/BigInteger", "implMultiplyToLen", "[II[II[I") => (Leaf::Multiply, elements(Int)),
+        ("java/math/BigInteger", "implSquareToLen", "[II[II") => (Leaf::Square, elements(Int)),
+        ("java/math/BigInteger", "implMontgomeryMultiply", "[I[I[IIJ[I") => (Leaf::MontgomeryMultiply, elements(Int)),
+        ("java/math/BigInteger", "implMontgomerySquare", "[I[IIJ[I") => (Leaf::MontgomerySquare, elements(Int)),
+        ("java/util/zip/CRC32", "updateBytes0", "I[BII") => (Leaf::Crc32, Nothing),
+        ("java/util/zip/CRC32C", "updateBytes", "I[BII") => (Leaf::Crc32c, Nothing),
+        ("sun/security/provider/SHA", "implCompress0", "[BI") => (Leaf::Sha1, elements(Int)),
+        ("sun/security/provider/SHA2", "implCompress0", "[BI") => (Leaf::Sha256, elements(Int)),
+        ("sun/security/provider/SHA5", "implCompress0", "[BI") => (Leaf::Sha512, elements(Long)),
         _ => return None,
     })
 }
 
 pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let (leaf, written) = leaf_for(x.method)?;
+    let (leaf, writes) = leaf_for(x.method)?;
     let mut arguments: Arguments = x.call.arguments.clone();
     if !x.method.method.flags.is_static() {
         // A digest's leaf needs its state, and no other needs its receiver.
@@ -62,8 +67,10 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
         }
     }
     arguments.truncate(MOST_ARGUMENTS);
-    let writes = written.map_or(Writes::Nothing, |element| Writes::Only(Access::element(element).location));
     let answer = x.b.append(Op::LeafCall(leaf, writes), &arguments, Type::of(Kind::Long));
+    if leaf == Leaf::CopyMemory {
+        return x.give(NodeId::NONE);
+    }
     let is_refused = x.b.compare_with(Comparison::Equal, answer, Leaf::REFUSED);
     let result = match x.call.result.kind() {
         // Such a method returns the last array that it was given.

@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 use sunda_classfile::{Bci, BlockId, Code, Flow, Instruction};
-use sunda_ir::{Constant, Entry, Frame, Graph, Kind, NodeId, Op, Origin, ProfileId, Reference, Resume, Type};
+use sunda_ir::{Constant, Entry, Frame, Graph, Kind, NodeId, Op, Origin, ProfileId, Reason, Reference, Resume, Type};
 
 pub(crate) use shape::Shape;
 
@@ -166,7 +166,23 @@ impl<'a, 'vm> Parser<'a, 'vm> {
         self.move_to(bci);
         self.checkpoint();
         self.b.append_with_state(Op::Poll, &[], Type::Void);
-        self.jump(bci);
+        if self.bet_on_locals().is_some() {
+            self.jump(bci);
+        }
+    }
+
+    /// Nothing says what types the locals of a running frame have, and no load leaves a loop without one.
+    fn bet_on_locals(&mut self) -> Option<()> {
+        let Some(bet) = self.b.speculate(Reason::TypeProfile) else { return Some(()) };
+        for (local, value) in self.slots.clone().into_iter().enumerate() {
+            if let Some((value, class)) = value.get().zip(self.b.cx.vm.class_in_local(local)) {
+                let is_null = self.b.is_null(value);
+                self.b.guard(is_null, false, bet)?;
+                let has_class = self.b.has_class(value, class);
+                self.b.guard(has_class, true, bet)?;
+            }
+        }
+        Some(())
     }
 
     fn bind(&mut self, arguments: &[NodeId]) {

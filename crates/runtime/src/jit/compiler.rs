@@ -86,7 +86,8 @@ impl Compiler {
     }
 
     fn attempt(&mut self, target: Target, record: &mut Compilation) -> Result<(), Setback> {
-        let (options, method, view) = (options(), target.method(), View::default());
+        let (options, method, mut view) = (options(), target.method(), View::default());
+        view.classes_in_locals = tiering::classes_in_locals(method);
         let detail = match options.record {
             Some(_) if is_chosen(&options.record_graphs, method) => Detail::Graphs,
             None if !options.print_inlining => Detail::Totals,

@@ -202,7 +202,7 @@ impl Leaving<'_> {
         match source {
             Source::Dead => Item::Bits(0),
             Source::Bits(bits) => Item::Bits(bits),
-            Source::Primitive(at) => Item::Bits(word(at)),
+            Source::Primitive(at, constant) => Item::Bits(word(at).wrapping_add_signed(constant.into())),
             Source::Reference(at) => Item::reference(word(at) as u32),
             Source::Object(Embedded::Pinned(address)) => Item::reference(address),
             Source::Object(Embedded::Cell(cell)) => Item::reference(Handle::address_of(Root::read(cell))),

@@ -11,13 +11,15 @@ use std::sync::atomic::{AtomicU32, Ordering::*};
 use parking_lot::{Mutex, MutexGuard};
 use sunda_abi::frame::{self, UNCHECKED_FRAME_BYTES};
 use sunda_abi::profile::{BACKEDGE_PERIOD, INVOCATION_PERIOD};
-use sunda_classfile::Bci;
+use sunda_classfile::{Bci, Kind};
+use sunda_ir::ClassId;
 use sunda_optimizer::ProfileRequest;
 
 use super::code::OptimizedCode;
 use super::profile::Profile;
 use super::{Mode, jit, log, options, sampler};
 use crate::class::Method;
+use crate::object::Handle;
 use crate::stack::Frame;
 use crate::thread::Thread;
 
@@ -77,6 +79,8 @@ struct Tier {
     installed: Vec<&'static OptimizedCode>,
     /// What the optimizer has refused or failed to compile.
     refused: Vec<Target>,
+    /// See [`classes_in_locals`].
+    local_classes: Vec<Option<ClassId>>,
     retirements: u32,
     splits: u32,
     /// While calling contexts are being recorded: each split site, and its count when it was split.
@@ -176,11 +180,12 @@ pub fn hot_loop(thread: &Thread, profile: Profile) -> Option<u32> {
     let bci = thread.find_activation(Some)?.bci;
     warm(profile, BACKEDGE_PERIOD.into());
     let (target, method) = (Target { profile, osr_bci: Some(bci) }, profile.method());
+    let frame = Frame::calling_helper(thread);
     if wants_loop(target) {
+        tier(method).local_classes = local_classes(&frame, method, bci);
         submit(target);
     }
     let code = tier(method).code(target)?;
-    let frame = Frame::calling_helper(thread);
     // The code takes over locks, so its stack check must not fail.
     if frame.rbp - (UNCHECKED_FRAME_BYTES as usize) < thread.true_stack_limit() {
         return None;
@@ -193,6 +198,23 @@ pub fn hot_loop(thread: &Thread, profile: Profile) -> Option<u32> {
     buffer.extend(offsets.map(|offset| unsafe { *frame.at::<u64>(offset) }));
     thread.block.osr_buffer.set(buffer.as_ptr() as usize);
     Some(code.address)
+}
+
+/// The class of the object in each live local of a baseline frame.
+fn local_classes(frame: &Frame, method: &'static Method, bci: Bci) -> Vec<Option<ClassId>> {
+    let kinds = method.flow().live_kinds_at(method.file(), method.info, bci).locals;
+    let class = |(local, kind)| {
+        // SAFETY: the flow analysis shows that the slot holds a reference, so it is one of the frame's roots.
+        let object =
+            (kind == Some(Kind::Reference)).then(|| unsafe { Handle::from_slot(frame.at(frame::slot(local))) });
+        object.flatten().map(|object| ClassId(object.class().address()))
+    };
+    (0..).zip(kinds).map(class).collect()
+}
+
+/// What the locals held when the method's pending on-stack replacement was asked for.
+pub fn classes_in_locals(method: &Method) -> Vec<Option<ClassId>> {
+    tier(method).local_classes.clone()
 }
 
 fn wants_loop(target: Target) -> bool {

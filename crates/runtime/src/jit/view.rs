@@ -28,6 +28,8 @@ const SCOPED_ACCESS: &str = "jdk/internal/misc/ScopedMemoryAccess";
 #[derive(Default)]
 pub struct View {
     constants: Constants,
+    /// For on-stack replacement.
+    pub classes_in_locals: Vec<Option<ClassId>>,
     /// The compilation may have inlined a check that an arena is still open.
     pub checks_liveness: Cell<bool>,
 }
@@ -277,6 +279,10 @@ impl Vm for View {
                 Root::read(cell).map_or(HandleProfile::None, |handle| HandleProfile::One(constants.number(handle)))
             }),
         }
+    }
+
+    fn class_in_local(&self, local: usize) -> Option<ClassId> {
+        *self.classes_in_locals.get(local)?
     }
 
     fn has_failed(&self, speculation: Speculation) -> bool {

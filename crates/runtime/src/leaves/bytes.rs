@@ -1,8 +1,12 @@
 //! Comparing, hashing and encoding arrays.
 
+use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8};
+
 use base64_simd::{AsOut, Base64, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
 use super::{Array, Element, answer};
+
+const VECTOR_BYTES: usize = 16;
 
 /// The `newarray` codes by which the library says how to read an array. It uses `boolean` for unsigned bytes.
 const UNSIGNED_BYTE: i32 = 4;
@@ -14,16 +18,46 @@ const INT: i32 = 10;
 /// The first position at which two slices differ, within the shorter.
 #[inline(always)]
 pub fn mismatch(a: &[u8], b: &[u8]) -> Option<usize> {
-    const STRIDE: usize = size_of::<u128>();
-    let (a_words, b_words) = (a.as_chunks::<STRIDE>().0, b.as_chunks::<STRIDE>().0);
-    for (index, (x, y)) in a_words.iter().zip(b_words).enumerate() {
-        let differing = u128::from_le_bytes(*x) ^ u128::from_le_bytes(*y);
-        if differing != 0 {
-            return Some(index * STRIDE + differing.trailing_zeros() as usize / 8);
-        }
+    let length = a.len().min(b.len());
+    if length >= VECTOR_BYTES {
+        let differing = |a: &[u8; VECTOR_BYTES], b: &[u8; VECTOR_BYTES]| {
+            // SAFETY: both are whole vectors, and every x86-64 processor has SSE2.
+            let equal = unsafe {
+                _mm_movemask_epi8(_mm_cmpeq_epi8(
+                    _mm_loadu_si128(a.as_ptr().cast()),
+                    _mm_loadu_si128(b.as_ptr().cast()),
+                ))
+            };
+            (equal as u16).trailing_ones() as usize
+        };
+        mismatch_by_blocks(&a[..length], &b[..length], differing)
+    } else if length >= size_of::<u32>() {
+        let differing = |a: &_, b: &_| (u32::from_le_bytes(*a) ^ u32::from_le_bytes(*b)).trailing_zeros() as usize / 8;
+        mismatch_by_blocks(&a[..length], &b[..length], differing)
+    } else {
+        a.iter().zip(b).position(|(a, b)| a != b)
     }
-    let same = a_words.len().min(b_words.len()) * STRIDE;
-    a[same..].iter().zip(&b[same..]).position(|(x, y)| x != y).map(|index| same + index)
+}
+
+/// `equal_bytes` counts the bytes that two blocks start with in common. The last block may overlap the one before.
+#[inline(always)]
+fn mismatch_by_blocks<const N: usize>(
+    a: &[u8],
+    b: &[u8],
+    equal_bytes: impl Fn(&[u8; N], &[u8; N]) -> usize,
+) -> Option<usize> {
+    let found = |start: usize, a, b| Some(equal_bytes(a, b)).filter(|&equal| equal < N).map(|equal| start + equal);
+    let mut blocks = a.as_chunks().0.iter().zip(b.as_chunks().0).enumerate();
+    blocks
+        .find_map(|(index, (a, b))| found(index * N, a, b))
+        .or_else(|| found(a.len() - N, a.last_chunk()?, b.last_chunk()?))
+}
+
+/// `Unsafe.copyMemory0`
+pub unsafe extern "C" fn copy_memory(source: usize, from: usize, target: usize, to: usize, bytes: usize) -> i64 {
+    // SAFETY: `Unsafe`'s caller vouches for both ranges.
+    unsafe { ((target + to) as *mut u8).copy_from((source + from) as *const u8, bytes) };
+    0
 }
 
 /// `ArraysSupport.vectorizedMismatch`. Minus one says that every element was compared, and none differs.
@@ -57,6 +91,15 @@ pub extern "C" fn hash_code(array: Array, from: i32, length: i32, initial: i32, 
 
 /// How many elements are hashed side by side.
 const HASH_LANES: usize = 32;
+/// The powers of 31, descending to one.
+const LANE_WEIGHTS: [i32; HASH_LANES] = {
+    let (mut weights, mut lane) = ([1i32; HASH_LANES], HASH_LANES - 1);
+    while lane > 0 {
+        weights[lane - 1] = weights[lane].wrapping_mul(31);
+        lane -= 1;
+    }
+    weights
+};
 
 fn hash<T: Element>(initial: i32, elements: &[T], widen: impl Fn(T) -> i32 + Copy) -> i32 {
     let (mut hash, mut rest) = (initial, elements);
@@ -66,7 +109,11 @@ fn hash<T: Element>(initial: i32, elements: &[T], widen: impl Fn(T) -> i32 + Cop
         // SAFETY: the processor has AVX2.
         hash = unsafe { hash_blocks(hash, blocks, widen) };
     }
-    rest.iter().fold(hash, |hash, &element| hash.wrapping_mul(31).wrapping_add(widen(element)))
+    let step = |hash: i32, &element: &T| hash.wrapping_mul(31).wrapping_add(widen(element));
+    // Four elements at a time shorten the chain of multiplications.
+    let (fours, rest) = rest.as_chunks::<4>();
+    let by_four = |hash: i32, four: &[T; 4]| hash.wrapping_mul(31i32.pow(4)).wrapping_add(four.iter().fold(0, step));
+    rest.iter().fold(fours.iter().fold(hash, by_four), step)
 }
 
 /// Each lane hashes every 32nd element, with 31 to that power as its multiplier.
@@ -78,8 +125,7 @@ fn hash_blocks<T: Element>(initial: i32, blocks: &[[T; HASH_LANES]], widen: impl
         let step = |lane: usize| lanes[lane].wrapping_mul(31i32.wrapping_pow(HASH_LANES as u32));
         lanes = std::array::from_fn(|lane| step(lane).wrapping_add(widen(block[lane])));
     }
-    let weighted = |lane: usize| lanes[lane].wrapping_mul(31i32.wrapping_pow((HASH_LANES - 1 - lane) as u32));
-    (0..HASH_LANES).map(weighted).fold(0, i32::wrapping_add)
+    lanes.iter().zip(LANE_WEIGHTS).map(|(lane, weight)| lane.wrapping_mul(weight)).fold(0, i32::wrapping_add)
 }
 
 fn alphabet(is_url: i32) -> &'static Base64 {

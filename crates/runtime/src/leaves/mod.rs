@@ -89,6 +89,7 @@ pub(crate) fn function(leaf: Leaf) -> *const () {
         Leaf::Log => math::log as _,
         Leaf::Pow => math::pow as _,
         Leaf::Mismatch => bytes::mismatch_in_memory as _,
+        Leaf::CopyMemory => bytes::copy_memory as _,
         Leaf::HashCode => bytes::hash_code as _,
         Leaf::EncodeBase64 => bytes::encode_base64 as _,
         Leaf::DecodeBase64 => bytes::decode_base64 as _,

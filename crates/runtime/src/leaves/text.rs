@@ -1,5 +1,8 @@
 //! The loops inside `String`, whose bytes are Latin-1 or UTF-16.
 
+use memchr::arch::all::packedpair::Pair;
+use memchr::arch::x86_64::avx2::packedpair::Finder;
+
 use super::bytes::mismatch;
 use super::{Array, answer};
 
@@ -7,7 +10,10 @@ use super::{Array, answer};
 const STRIDE: usize = 32;
 
 pub extern "C" fn equals(a: Array, b: Array) -> i64 {
-    answer(|| Some((a.all::<u8>()? == b.all::<u8>()?).into()))
+    answer(|| {
+        let (a, b): (&[u8], &[u8]) = (a.all()?, b.all()?);
+        Some((a.len() == b.len() && mismatch(a, b).is_none()).into())
+    })
 }
 
 pub extern "C" fn compare_latin1(a: Array, b: Array) -> i64 {
@@ -35,14 +41,22 @@ pub extern "C" fn find_byte(text: Array, wanted: i32, from: i32, end: i32) -> i6
     })
 }
 
+/// Looks for the first and last bytes together. `memmem` would spend longer studying the needle than most texts take.
+fn search(text: &[u8], wanted: &[u8]) -> Option<usize> {
+    let last = u8::try_from(wanted.len().saturating_sub(1)).unwrap_or(u8::MAX);
+    match (Pair::with_indices(wanted, 0, last).and_then(|pair| Finder::with_pair(wanted, pair)), wanted) {
+        (Some(finder), _) if text.len() >= finder.min_haystack_len() => finder.find(text, wanted),
+        (_, []) => Some(0),
+        (_, &[first, ..]) => memchr::memchr_iter(first, text).find(|&start| text[start..].starts_with(wanted)),
+    }
+}
+
 pub extern "C" fn find_bytes(text: Array, wanted: Array) -> i64 {
-    answer(|| Some(index(0, memchr::memmem::find(text.all()?, wanted.all()?))))
+    answer(|| Some(index(0, search(text.all()?, wanted.all()?))))
 }
 
 pub extern "C" fn find_bytes_from(text: Array, end: i32, wanted: Array, length: i32, from: i32) -> i64 {
-    answer(|| {
-        Some(index(from, memchr::memmem::find(text.part(from, end.checked_sub(from)?)?, wanted.part(0, length)?)))
-    })
+    answer(|| Some(index(from, search(text.part(from, end.checked_sub(from)?)?, wanted.part(0, length)?))))
 }
 
 pub extern "C" fn count_positives(bytes: Array, from: i32, length: i32) -> i64 {

@@ -1,7 +1,6 @@
 //! The space for machine code, and the map from an address in it to what that code is.
 
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use sunda_abi::map::{CODE, HELPER_STUBS};
@@ -23,26 +22,15 @@ pub struct CodeHeap {
 
 impl CodeHeap {
     pub(crate) fn new(metadata: &MetadataSpace) -> io::Result<CodeHeap> {
-        // SAFETY: the name is a C string, and the descriptor is checked before it is owned.
-        let file = unsafe {
-            let descriptor = libc::memfd_create(c"sunda-code".as_ptr(), libc::MFD_CLOEXEC);
-            if descriptor < 0 {
-                return Err(io::Error::last_os_error());
-            }
-            std::fs::File::from(OwnedFd::from_raw_fd(descriptor))
-        };
-        file.set_len(CODE.len() as u64)?;
-        super::map_fixed(
-            super::addresses(CODE),
-            libc::PROT_READ | libc::PROT_EXEC,
-            libc::MAP_SHARED,
-            file.as_raw_fd(),
-        )?;
-        let protection = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: the kernel chooses a free address.
-        let writable = super::checked(unsafe {
-            libc::mmap(std::ptr::null_mut(), CODE.len(), protection, libc::MAP_SHARED, file.as_raw_fd(), 0)
-        })?;
+        // `perf` only looks in a perf map for anonymous memory, so the two views share no file.
+        let (range, flags) = (super::addresses(CODE), libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        super::map_fixed(range.clone(), libc::PROT_READ | libc::PROT_EXEC, flags, -1)?;
+        // SAFETY: with an old size of zero, `mremap` makes a second view of shared pages at a free address.
+        let writable = super::checked(unsafe { libc::mremap(range.start as _, 0, range.len(), libc::MREMAP_MAYMOVE) })?;
+        // SAFETY: the range is that new view, which nothing uses yet.
+        if unsafe { libc::mprotect(writable as _, range.len(), libc::PROT_READ | libc::PROT_WRITE) } != 0 {
+            return Err(io::Error::last_os_error());
+        }
         let owners = metadata.allocate(CODE.len() / GRANULE as usize * size_of::<u32>());
         Ok(CodeHeap { top: AtomicU32::new(HELPER_STUBS.end), writable, owners })
     }

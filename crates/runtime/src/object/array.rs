@@ -1,6 +1,6 @@
 //! Arrays: elements, bulk conversion and `System.arraycopy`.
 
-use sunda_abi::object::{ARRAY_DATA, ARRAY_LENGTH, REFERENCE_SIZE};
+use sunda_abi::object::{ARRAY_DATA, ARRAY_LENGTH, CLASS, REFERENCE_SIZE};
 
 use super::{Handle, Scalar, new_array};
 use crate::class::Class;
@@ -142,15 +142,23 @@ fn check_ranges(source: Handle, from: i32, destination: Handle, to: i32, count: 
 /// Copies between arrays of different types, which therefore cannot overlap, up to the first element that misfits.
 fn checked_copy(source: Handle, from: usize, destination: Handle, to: usize, count: usize) -> Throws<()> {
     let (held, wanted) = element_classes(source.class(), destination.class())?;
-    let copy = |index: usize| {
-        let element = source.element(from + index);
-        let fits = element.is_none_or(|element| element.is_instance_of(wanted));
+    let (first, target) = (source.element_offset(from), destination.element_offset(to));
+    let mut last_fitting = 0;
+    let copy = |offset: u32| {
+        let element: u32 = source.get(first + offset);
+        // SAFETY: an element that is not null is an object, and nothing here can collect.
+        let class_of = || unsafe { *((element + CLASS as u32) as usize as *const u32) };
+        let class = if element == 0 { last_fitting } else { class_of() };
+        let fits = std::mem::replace(&mut last_fitting, class) == class || Class::at(class).is_subtype_of(wanted);
         if fits {
-            destination.set_element(to + index, element);
+            destination.set(target + offset, element);
         }
         fits
     };
-    if (0..count).all(|index| Handle::scope(|| copy(index))) {
+    let bytes = count as u32 * REFERENCE_SIZE;
+    // SAFETY: the VM has a heap.
+    unsafe { sunda_heap::mark_cards(destination.address() + target, bytes) };
+    if (0..bytes).step_by(REFERENCE_SIZE as usize).all(copy) {
         return Ok(());
     }
     let (held_name, wanted_name) = (held.external_name(), wanted.external_name());
