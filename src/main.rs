@@ -73,7 +73,7 @@ fn run(mut command: CommandLine, program: Program) -> Result<ExitCode> {
     let (main, class_path) = match program {
         Program::Class(name) => {
             mistakes::check_main_class(&name, given_path.is_some())?;
-            (Main::Class(name), given_path)
+            (Main::Class(name), given_path.or_else(|| Some(".".to_owned())))
         }
         Program::Jar(path) => {
             std::fs::File::open(&path).map_err(|_| format!("Error: Unable to access jarfile {path}"))?;

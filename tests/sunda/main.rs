@@ -3,5 +3,6 @@
 mod launcher;
 mod process;
 mod programs;
+mod snapshot;
 mod source_programs;
 mod support;
