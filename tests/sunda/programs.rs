@@ -105,6 +105,7 @@ programs! {
     management_beans = "library/ManagementBeans",
     platform_services = "library/PlatformServices",
     reflection_and_proxies = "library/ReflectionAndProxies",
+    runtime_corners = "library/RuntimeCorners",
     serialize_over_loopback = "library/SerializeOverLoopback",
     text_numbers_time = "library/TextNumbersTime",
     foreign_call_shapes = "jdk25/ForeignCallShapes",
