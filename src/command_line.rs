@@ -127,6 +127,7 @@ impl CommandLine {
         }
         command.arguments = words.rest.into();
         command.parse_variable(arguments.overrides)?;
+        vm_options::check_heap(&command.options)?;
         Ok(command)
     }
 

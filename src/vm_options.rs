@@ -4,6 +4,8 @@ use sunda_runtime::{Assertions, Options};
 
 use crate::{Result, help, mistakes};
 
+const MIN_HEAP_BYTES: u64 = 2 << 20;
+
 /// Options that tune HotSpot and mean nothing here. A trailing `*` stands for any ending.
 const IGNORED: &str = "-server -client -Xrs -Xdiag -Xnoclassgc -Xdebug -Xfuture -Xcheck:jni -Xmn* \
     -Xmaxf* -Xminf* -Xlog -Xlog:* -Xloggc:* -verbose:jni -verbose:module -splash:* --illegal-access=* --finalization=*";
@@ -17,14 +19,14 @@ const IGNORED_FLAGS: &str = "UnlockDiagnosticVMOptions UnlockExperimentalVMOptio
     UseStringDeduplication AlwaysPreTouch UseNUMA UseLargePages UseTransparentHugePages UseTLAB UseCompressedOops \
     UseCompressedClassPointers UseCompactObjectHeaders MetaspaceSize MaxMetaspaceSize CompressedClassSpaceSize \
     ReservedCodeCacheSize InitialCodeCacheSize TieredCompilation TieredStopAtLevel CICompilerCount UseContainerSupport \
-    MaxRAM MaxRAMPercentage MinRAMPercentage InitialRAMPercentage ActiveProcessorCount UsePerfData PerfDisableSharedMem \
+    MaxRAM MaxRAMPercentage MinRAMPercentage InitialRAMPercentage UsePerfData PerfDisableSharedMem \
     SharedArchiveFile AutoCreateSharedArchive AOTCache AOTMode HeapDumpOnOutOfMemoryError HeapDumpPath ErrorFile \
-    ExitOnOutOfMemoryError CrashOnOutOfMemoryError OmitStackTraceInFastThrow ShowCodeDetailsInExceptionMessages \
+    CrashOnOutOfMemoryError OmitStackTraceInFastThrow \
     PrintGC PrintGCDetails PrintWarnings DisableAttachMechanism EnableDynamicAgentLoading NativeMemoryTracking \
     PreserveFramePointer DebugNonSafepoints UseBiasedLocking";
 
 /// What Sunda leaves out, by the options that ask for it.
-const UNSUPPORTED: [(&str, &str); 4] = [
+const UNSUPPORTED: &[(&str, &str)] = &[
     ("-javaagent:*", "Java agents"),
     ("-agentlib:* -agentpath:* -Xrun*", "JVMTI agents and debuggers"),
     ("-XX:StartFlightRecording* -XX:FlightRecorderOptions* -XX:+FlightRecorder", "flight recording"),
@@ -71,6 +73,17 @@ pub fn apply(option: &str, options: &mut Options) -> Result<()> {
     }))
 }
 
+/// Checks the heap's sizes, once the last option has had its say.
+pub fn check_heap(options: &Options) -> Result<()> {
+    match (options.initial_heap_bytes, options.max_heap_bytes) {
+        (_, Some(..MIN_HEAP_BYTES)) => Err(cannot_create("Too small maximum heap")),
+        (Some(initial), Some(max)) if initial > max => {
+            Err(cannot_create("Initial heap size set to a larger value than the maximum heap size"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Says whether the option is the runtime's.
 fn apply_to_runtime(option: &str, options: &mut Options) -> Result<bool> {
     let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| option.strip_prefix(prefix));
@@ -91,6 +104,16 @@ fn apply_to_runtime(option: &str, options: &mut Options) -> Result<bool> {
         options.initial_heap_bytes = Some(size(text, "initial heap size")?);
     } else if let Some(text) = after(&["-Xss"]) {
         options.stack_bytes = Some(size(text, "thread stack size")? as usize).filter(|&bytes| bytes != 0);
+    } else if let Some(text) = after(&["-XX:ActiveProcessorCount="]) {
+        let count = text.parse().map_err(|_| cannot_create(format!("Invalid number of processors: {option}")))?;
+        options.processor_count = Some(count).filter(|&count| count > 0);
+    } else if let Some(flag) = after(&["-XX:+", "-XX:-"]) {
+        let is_on = option.starts_with("-XX:+");
+        match flag {
+            "ExitOnOutOfMemoryError" => options.exit_on_out_of_memory = is_on,
+            "ShowCodeDetailsInExceptionMessages" => options.plain_null_pointer_messages = !is_on,
+            _ => return Ok(false),
+        }
     } else {
         match option {
             "--enable-preview" => options.enable_preview = true,

@@ -119,6 +119,7 @@ fn a_bad_option_is_refused_with_advice() {
     refused("--frobnicate", &["Unrecognized option: --frobnicate", "--help"]);
     refused("-Xmx1.5g", &["Invalid maximum heap size: -Xmx1.5g"]);
     refused("-XX:MaxInlineSize=big", &["MaxInlineSize", "whole number"]);
+    refused("-Xmx512", &["Too small maximum heap"]);
     refused("-javaagent:agent.jar", &["does not support Java agents"]);
 }
 

@@ -27,6 +27,31 @@ fn a_signal_runs_the_hooks_of_a_program_that_spins() {
     assert_eq!(child.wait().unwrap().code(), Some(128 + 15));
 }
 
+const LIMITS: &str = r#"public class Limits {
+    public static void main(String[] args) {
+        System.out.println(Runtime.getRuntime().availableProcessors());
+        try { ((Object) null).hashCode(); } catch (NullPointerException e) { System.out.println(e.getMessage()); }
+        try { System.out.println(new long[100_000_000].length); } finally { System.out.println("carried on"); }
+    }
+}"#;
+
+#[test]
+fn options_that_a_program_can_observe_take_effect() {
+    let scratch = Scratch::with_files(&[("Limits.java", LIMITS)]);
+    let options =
+        "-XX:ActiveProcessorCount=7 -XX:-ShowCodeDetailsInExceptionMessages -XX:+ExitOnOutOfMemoryError -Xmx99m";
+    let outcome = scratch.compare(&[], &options.split(' ').chain(["Limits.java"]).collect::<Vec<_>>());
+    assert!(outcome.output.starts_with("7\nnull\nTerminating"), "{outcome:?}");
+}
+
+#[test]
+fn a_security_policy_never_passes_unchecked() {
+    let check = "java.security.AccessController.checkPermission(new java.security.AllPermission());";
+    let source = format!("class Check {{ public static void main(String[] args) {{ {check} }} }}");
+    let scratch = Scratch::with_files(&[("Check.java", &source)]);
+    scratch.compare(&[], &["Check.java"]).assert_fails_with(&["Exception in thread"]);
+}
+
 #[test]
 fn a_jni_library_calls_and_is_called() {
     let files = [("Native.java", include_str!("../jni/Native.java")), ("native.c", include_str!("../jni/native.c"))];

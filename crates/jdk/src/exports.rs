@@ -65,7 +65,7 @@ extern "C" fn JVM_IsStaticallyLinked() -> bool {
 
 #[unsafe(no_mangle)]
 pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
-    std::thread::available_parallelism().map_or(1, usize::from) as i32
+    vm().options.processors()
 }
 
 #[unsafe(no_mangle)]

@@ -113,6 +113,10 @@ pub(crate) fn throw_out_of_memory(message: Option<&str>) -> Thrown {
         eprintln!("Error occurred during initialization of VM\nToo small maximum heap");
         std::process::exit(1)
     };
+    if vm().options.exit_on_out_of_memory {
+        println!("Terminating due to java.lang.OutOfMemoryError: {}", message.unwrap_or("Java heap space"));
+        std::process::exit(3)
+    }
     if let Some(message) = message {
         return throw("java/lang/OutOfMemoryError", message);
     }

@@ -19,6 +19,12 @@ pub struct Options {
     pub initial_heap_bytes: Option<u64>,
     /// `-Xss`
     pub stack_bytes: Option<usize>,
+    /// `-XX:ActiveProcessorCount`
+    pub processor_count: Option<i32>,
+    /// `-XX:+ExitOnOutOfMemoryError`
+    pub exit_on_out_of_memory: bool,
+    /// `-XX:-ShowCodeDetailsInExceptionMessages`
+    pub plain_null_pointer_messages: bool,
     pub assertions: Assertions,
     /// `--enable-preview`
     pub enable_preview: bool,
@@ -33,6 +39,13 @@ pub struct Options {
     /// `-Xshare:off`: boot the class library instead of starting from a snapshot.
     pub without_snapshot: bool,
     pub jit: JitOptions,
+}
+
+impl Options {
+    /// How many processors the program is told that it has.
+    pub fn processors(&self) -> i32 {
+        self.processor_count.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from) as i32)
+    }
 }
 
 /// Which classes run their `assert` statements.

@@ -37,9 +37,14 @@ pub(super) fn register(natives: &mut Natives) {
         .add("getNamedCon", || 0)
         .add("clearCallSiteContext", || ());
     // Compilers expand calls of these in place, so only reflection reaches the methods themselves.
-    natives.class("java/lang/invoke/MethodHandle").add("invoke invokeExact", || {
-        Err::<(), _>(throw("java/lang/UnsupportedOperationException", "cannot reflectively invoke MethodHandle"))
-    });
+    let refuse = |name: &str| {
+        let message = format!("MethodHandle.{name} cannot be invoked reflectively");
+        Err::<(), _>(throw("java/lang/UnsupportedOperationException", message))
+    };
+    natives
+        .class("java/lang/invoke/MethodHandle")
+        .add("invoke", move || refuse("invoke"))
+        .add("invokeExact", move || refuse("invokeExact"));
 }
 
 fn target(member: Handle) -> u32 {

@@ -1,7 +1,8 @@
 //! What the library asks about the VM itself: its properties, features and signals.
 
+use sunda_runtime::exception::throw;
 use sunda_runtime::object::{new_object_array, new_string};
-use sunda_runtime::{Handle, Throws, Value, class, vm};
+use sunda_runtime::{Handle, Thread, Throws, Value, class, vm};
 
 use super::Natives;
 use super::lang::{clock_nanos, since_epoch};
@@ -45,16 +46,26 @@ pub(super) fn register(natives: &mut Natives) {
         .class("jdk/internal/vm/vector/VectorSupport")
         .add("getMaxLaneCount", || -1)
         .add("getCPUFeatures", String::new);
-    // With no security manager, all code is as privileged as the library.
     natives
         .class("java/security/AccessController")
-        .add("getStackAccessControlContext getInheritedAccessControlContext", || Value::NULL)
+        .add("getStackAccessControlContext", access_control_context)
+        .add("getInheritedAccessControlContext", || Value::NULL)
         .add("getProtectionDomain", |class: Handle| class.get_object(sunda_runtime::Class::protection_domain_offset()))
         .add("ensureMaterializedForStackWalk", || ());
 }
 
 pub(super) fn strings(texts: &[impl AsRef<str>]) -> Throws<Handle> {
     new_object_array(class!("java/lang/String"), texts, |text| new_string(text.as_ref()))
+}
+
+/// Null says that all the code on the stack is as privileged as the library. That serves every caller but a check
+/// against a security policy, which would then allow anything, so that fails instead.
+fn access_control_context() -> Throws<Value> {
+    let caller = Thread::current().find_activation(|frame| (!frame.method.flags().is_native()).then_some(frame.method));
+    if caller.is_some_and(|caller| caller.name() == "checkPermission") {
+        return Err(throw("java/lang/SecurityException", "Sunda does not support security policies"));
+    }
+    Ok(Value::NULL)
 }
 
 /// Keys and values by turns. The library adds those that come from the operating system.

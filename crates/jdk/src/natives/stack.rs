@@ -36,7 +36,8 @@ pub(super) fn register(natives: &mut Natives) {
         this
     });
     natives.class("java/lang/NullPointerException").add("getExtendedNPEMessage", |this: Handle| {
-        top_of_backtrace(this).and_then(|top| null_pointer_message(top.method.file(), top.method.info, top.bci))
+        let top = top_of_backtrace(this).filter(|_| !vm().options.plain_null_pointer_messages);
+        top.and_then(|top| null_pointer_message(top.method.file(), top.method.info, top.bci))
     });
     natives
         .class(ELEMENT)

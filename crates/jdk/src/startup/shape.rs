@@ -40,6 +40,7 @@ pub(super) fn shaping_options(options: &Options) -> Options {
         java_home: options.java_home.clone(),
         properties: options.properties.iter().filter(|(key, _)| is_shaping(key)).cloned().collect(),
         enable_preview: options.enable_preview,
+        processor_count: options.processor_count,
         ..Options::default()
     };
     shaping.jit.mode = Mode::Never;
@@ -80,6 +81,6 @@ pub(super) fn key(options: &Options) -> Option<u64> {
     (self::key as *const () as usize).hash(&mut key);
     ["LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LD_LIBRARY_PATH"].map(std::env::var_os).hash(&mut key);
     [std::io::stdin().is_terminal(), std::io::stdout().is_terminal(), std::io::stderr().is_terminal()].hash(&mut key);
-    crate::exports::JVM_ActiveProcessorCount().hash(&mut key);
+    options.processors().hash(&mut key);
     Some(key.finish())
 }
