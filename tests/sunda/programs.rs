@@ -24,7 +24,7 @@ static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("programs-{}", JDK.feature));
     let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
     let mut compile = tool("java");
-    compile.arg("-XX:TieredStopAtLevel=1").arg(sources().join("CompileEach.java"));
+    compile.arg("-XX:TieredStopAtLevel=1").args([sources().join("CompileEach.java"), sources()]);
     for program in PROGRAMS.iter().filter(|program| suits_jdk(program)) {
         let (source, directory) = (sources().join(format!("{program}.java")), classes.join(program));
         if modified(&directory.join(format!("{}.class", main_class(program)))) < modified(&source) {
@@ -92,8 +92,10 @@ programs! {
     late_subclass = "jit/LateSubclass",
     library_loops = "jit/LibraryLoops",
     loop_shapes = "jit/LoopShapes",
+    memory_model = "jit/MemoryModel",
     moving_objects = "jit/MovingObjects",
     osr_live_locals = "jit/OsrLiveLocals",
+    random_bytecode = "jit/RandomBytecode",
     range_checks = "jit/RangeChecks",
     receiver_change = "jit/ReceiverChange",
     spin_and_retarget = "jit/SpinAndRetarget",

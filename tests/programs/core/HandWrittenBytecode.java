@@ -1,6 +1,3 @@
-import java.io.ByteArrayOutputStream;
-import java.io.DataOutputStream;
-import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,41 +13,11 @@ public class HandWrittenBytecode {
     static final int INVOKEVIRTUAL = 182, INVOKESTATIC = 184, NEW = 187, NEWARRAY = 188, ARRAYLENGTH = 190;
     static final int ATHROW = 191, MONITOREXIT = 195, WIDE = 196, T_BOOLEAN = 4;
 
-    /** A class with one method, {@code static run(int)}. */
-    static class Sample extends ClassLoader {
-        final ByteArrayOutputStream poolBytes = new ByteArrayOutputStream();
-        final DataOutputStream pool = new DataOutputStream(poolBytes);
-        final List<int[]> handlers = new ArrayList<>();
+    static class Sample extends Assembler {
         final String title;
-        int constants, version = 49, locals = 4;
-        String result = "I";
 
         Sample(String title) {
             this.title = title;
-        }
-
-        int text(String text) throws IOException {
-            pool.write(1);
-            pool.writeUTF(text);
-            return ++constants;
-        }
-
-        int entry(int tag, int... indices) throws IOException {
-            pool.write(tag);
-            shorts(pool, indices);
-            return ++constants;
-        }
-
-        int type(String name) throws IOException {
-            return entry(7, text(name));
-        }
-
-        int member(String owner, String name, String descriptor) throws IOException {
-            return entry(descriptor.startsWith("(") ? 10 : 9, type(owner), entry(12, text(name), text(descriptor)));
-        }
-
-        static void shorts(DataOutputStream out, int... values) throws IOException {
-            for (int value : values) out.writeShort(value);
         }
 
         Sample catching(int start, int end, int target) {
@@ -58,29 +25,10 @@ public class HandWrittenBytecode {
             return this;
         }
 
-        byte[] assemble(int[] code) throws IOException {
-            int[] header = {0x21, type("Sample"), type("java/lang/Object"), 0, 0, 1};
-            int[] method = {9, text("run"), text("(I)" + result), 1, text("Code")};
-            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-            DataOutputStream out = new DataOutputStream(bytes);
-            shorts(out, 0xcafe, 0xbabe, 0, version, constants + 1);
-            poolBytes.writeTo(out);
-            shorts(out, header);
-            shorts(out, method);
-            out.writeInt(12 + code.length + 8 * handlers.size());
-            shorts(out, 6, locals, 0, code.length);
-            for (int value : code) out.write(value);
-            shorts(out, handlers.size());
-            for (int[] handler : handlers) shorts(out, handler);
-            shorts(out, 0, 0);
-            return bytes.toByteArray();
-        }
-
         void run(int... code) throws Exception {
-            byte[] bytes = assemble(code);
             List<Object> outcomes = new ArrayList<>();
             try {
-                var run = defineClass("Sample", bytes, 0, bytes.length).getMethod("run", int.class);
+                var run = define(code);
                 for (int argument : new int[] {0, 1, 7, 300_000}) {
                     try {
                         outcomes.add(run.invoke(null, argument));
