@@ -6,7 +6,7 @@ use sunda_runtime::Options;
 
 use crate::expansion::{Arguments, read_argument_file};
 use crate::jdk::Jdk;
-use crate::{Result, vm_options};
+use crate::{Result, class_path, vm_options};
 
 pub enum Program {
     Class(String),
@@ -196,6 +196,12 @@ impl CommandLine {
         self.javac_module_options.extend(for_javac.then(|| option.clone()));
         self.options.vm_arguments.push(option);
         self.options.properties.push((key, value));
+    }
+
+    /// The class path from the options, else from `CLASSPATH`, with its wildcards expanded.
+    pub fn take_class_path(&mut self) -> Option<String> {
+        let given = self.class_path.take().or_else(|| std::env::var("CLASSPATH").ok());
+        given.map(|path| class_path::expand_wildcards(&path))
     }
 
     /// What these options mean for compiling a source program.

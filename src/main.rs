@@ -5,6 +5,7 @@ mod command_line;
 mod expansion;
 mod help;
 mod jdk;
+mod laboratory;
 mod mistakes;
 mod source;
 mod vm_options;
@@ -37,6 +38,10 @@ fn print(stream: Stream, text: &str) {
 }
 
 fn launch(arguments: Vec<String>) -> Result<ExitCode> {
+    if arguments.first().is_some_and(|first| sunda_lab::SUBCOMMANDS.contains(&&**first)) {
+        print(Stream::Output, &laboratory::run(&arguments)?);
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut command = CommandLine::parse(expansion::with_environment(arguments)?)?;
     let version = |command: &CommandLine| help::version(Jdk::find(command.jdk.as_deref()));
     if let Some(stream) = command.show_version {
@@ -60,8 +65,7 @@ fn launch(arguments: Vec<String>) -> Result<ExitCode> {
 
 fn run(mut command: CommandLine, program: Program) -> Result<ExitCode> {
     let jdk = Jdk::find(command.jdk.as_deref())?;
-    let given_path = command.class_path.take().or_else(|| std::env::var("CLASSPATH").ok());
-    let given_path = given_path.map(|path| class_path::expand_wildcards(&path));
+    let given_path = command.take_class_path();
     let typed = std::iter::once(program.as_typed()).chain(command.arguments.iter().map(String::as_str));
     let mut properties = vec![
         ("sun.java.command".to_owned(), typed.collect::<Vec<_>>().join(" ")),
@@ -86,8 +90,7 @@ fn run(mut command: CommandLine, program: Program) -> Result<ExitCode> {
         }
         Program::Source(path) => {
             compiled = source::compile(path.as_ref(), &jdk, given_path.as_deref(), &command.javac_options(&jdk))?;
-            let path = format!("{}:{}", compiled.classes.display(), given_path.as_deref().unwrap_or("."));
-            (Main::Class(compiled.main_class.clone()), Some(path))
+            (Main::Class(compiled.main_class.clone()), Some(compiled.class_path(given_path.as_deref())))
         }
     };
     properties.push(("java.class.path".to_owned(), class_path.unwrap_or_default()));

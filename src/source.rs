@@ -23,6 +23,13 @@ pub struct Compiled {
     _temporary: Option<TempDir>,
 }
 
+impl Compiled {
+    /// The class path to run the program with, given the one that it was compiled against.
+    pub fn class_path(&self, given: Option<&str>) -> String {
+        format!("{}:{}", self.classes.display(), given.unwrap_or("."))
+    }
+}
+
 /// One run of `javac`.
 struct Request<'a> {
     file: &'a Path,

@@ -1,5 +1,6 @@
 //! The `sunda` command, run as a user runs it, with `java` as the judge of what is right.
 
+mod laboratory;
 mod launcher;
 mod process;
 mod programs;

@@ -11,6 +11,7 @@ pub mod descriptor;
 mod flags;
 mod flow;
 mod instruction;
+mod listing;
 pub mod modified_utf8;
 mod null_pointer;
 mod parse;

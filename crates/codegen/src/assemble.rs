@@ -10,7 +10,7 @@ use sunda_abi::frame::UNCHECKED_FRAME_BYTES;
 
 use crate::install::{LINE_BYTES, PADDING, PATCH_BYTES};
 use crate::lower::{HOTTEST_LOOP, KERNEL_NAMESPACE, Lowered};
-use crate::{CodegenError, Metadata};
+use crate::{CodegenError, Listing, Metadata};
 
 /// The hardware's numbers for `rbx` and `r12`-`r14`.
 const CALLEE_SAVED: [u8; 4] = [3, 12, 13, 14];
@@ -21,8 +21,8 @@ const FUNCTION_ALIGNMENT: usize = 16;
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     pub metadata: Metadata,
-    /// Cranelift's IR, if a listing was asked for.
-    pub cranelift_ir: Option<String>,
+    /// Cranelift's IR and each instruction's node, if a listing was asked for.
+    pub listing: Option<Listing>,
     /// The assembly, if a listing was asked for.
     pub assembly: Option<String>,
     pub(crate) relocations: Vec<ModuleReloc>,
@@ -34,9 +34,9 @@ pub fn assemble(
     code: &CompiledCode,
     function: &Function,
     lowered: Lowered,
-    cranelift_ir: Option<String>,
+    listing: Option<Listing>,
 ) -> Result<MachineCode, CodegenError> {
-    let Lowered { mut metadata, homes, scratch, kernels } = lowered;
+    let Lowered { mut metadata, homes, scratch, kernels, .. } = lowered;
     let buffer = &code.buffer;
     let layout = buffer.frame_layout().expect("a function has a frame");
     metadata.frame_bytes = layout.frame_to_fp_offset;
@@ -77,7 +77,7 @@ pub fn assemble(
             _ => return Err(CodegenError::Machine("it lacks an instruction that the method needs".into())),
         }
     }
-    Ok(MachineCode { bytes, metadata, cranelift_ir, assembly: code.vcode.clone(), relocations, skew })
+    Ok(MachineCode { bytes, metadata, listing, assembly: code.vcode.clone(), relocations, skew })
 }
 
 /// Puts `callee` on a cache line after the code, and points a relative call at it.

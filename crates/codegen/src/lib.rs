@@ -10,6 +10,7 @@
 mod assemble;
 mod install;
 mod kernel;
+mod listing;
 mod liveness;
 mod lower;
 mod metadata;
@@ -26,6 +27,7 @@ use target_lexicon::Triple;
 
 pub use assemble::MachineCode;
 pub use install::{CodeSpace, Installer, PATCH_BYTES};
+pub use listing::Listing;
 pub use metadata::{FrameId, FrameRecord, Metadata, ObjectRecord, SharedBoxes, Site, Source, State, Word};
 
 /// Why no code was made.
@@ -107,14 +109,14 @@ impl Backend {
         listing: bool,
     ) -> Result<MachineCode, CodegenError> {
         self.context.clear();
-        let lowered = lower::lower(graph, schedule, linker, &mut self.context.func);
-        let cranelift_ir = listing.then(|| self.context.func.display().to_string());
+        let lowered = lower::lower(graph, schedule, linker, &mut self.context.func, listing);
         self.context.set_disasm(listing);
+        let listing = lowered.origins.as_ref().map(|origins| Listing::of(&self.context.func, origins, &*self.isa));
         let failed = self.context.compile(&*self.isa, &mut ControlPlane::default()).err();
         if let Some(error) = failed {
             return Err(CodegenError::Cranelift(format!("{:?}", error.inner)));
         }
         let code = self.context.compiled_code().expect("compiling succeeded");
-        assemble::assemble(code, &self.context.func, lowered, cranelift_ir)
+        assemble::assemble(code, &self.context.func, lowered, listing)
     }
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use sunda_ir::{Graph, Names, NodeId, NodeMap, Op, Origin, Schedule, Type};
 use sunda_record::{
-    Binding, Compilation, Decision, GraphBlock, GraphDump, GraphNode, KindCount, Measure, Receiver, Step,
+    Binding, Bytecode, BytecodeLine, Compilation, Decision, GraphBlock, GraphDump, GraphNode, KindCount, Measure,
+    Receiver, Step,
 };
 
 use crate::call::Callee;
 use crate::context::Context;
-use crate::inline::Site;
-use crate::{Detail, VmNames};
+use crate::inline::{Growth, Site};
+use crate::{Detail, MethodInfo, VmNames};
 
 pub(crate) struct Recorder {
     detail: Detail,
@@ -78,21 +80,24 @@ impl Recorder {
         copied.sort_unstable();
         copied.dedup();
         let before = |nodes: &[usize], mark: usize| nodes.partition_point(|&node| node < mark);
-        let step = |site, over_budget, created: u32, live: u64, time: Instant| Step {
+        let step = |site, over_budget, growth: &Growth, live: u64, time: Instant| Step {
             phase: phase.into(),
             site,
             over_budget,
-            nodes_created: created.into(),
+            nodes_created: growth.created.into(),
+            budget_spent: cx.inliner.policy.spent(growth).into(),
             nodes_live: live,
             elapsed_ns: (time - self.start).as_nanos() as u64,
         };
         for event in events.drain(..) {
             let live = before(&lasting, event.mark) + copied.len() - before(&copied, event.mark);
-            self.record.steps.push(step(Some(event.site), event.over_budget, event.created, live as u64, event.time));
+            self.record.steps.push(step(Some(event.site), event.over_budget, &event.growth, live as u64, event.time));
         }
-        self.record.steps.push(step(None, false, cx.inliner.growth.created, live, Instant::now()));
+        self.record.steps.push(step(None, false, &cx.inliner.growth, live, Instant::now()));
         if self.detail == Detail::Graphs {
-            self.record.graphs.push(dump(phase, graph, schedule, ancestry, &VmNames(cx.vm)));
+            let mut dump = dump(phase, graph, schedule, ancestry, &VmNames(cx.vm));
+            self.record.graphs.last().into_iter().for_each(|before| trace_rebuilt_nodes(&mut dump, before));
+            self.record.graphs.push(dump);
         }
     }
 
@@ -128,8 +133,29 @@ impl Recorder {
             };
             record.kinds = kinds.into_iter().map(count).collect();
         }
+        if self.detail == Detail::Graphs {
+            let inlined = cx.inliner.sites.iter().filter(|site| site.decision == Decision::Inlined);
+            let mut listed = FxHashSet::default();
+            let first_copies = inlined.filter(|site| listed.insert(site.method));
+            record.bytecode = first_copies.map(|site| list_bytecode(&cx.vm.method(site.method))).collect();
+        }
         record.compile_ns = self.start.elapsed().as_nanos() as u64;
         record
+    }
+}
+
+fn list_bytecode(info: &MethodInfo<'_>) -> Bytecode {
+    let lines = info.method.code.iter().flat_map(|code| {
+        code.instructions().map(|(bci, instruction)| BytecodeLine {
+            bci,
+            line: code.line_number(bci),
+            text: instruction.describe(&info.class_file.pool),
+        })
+    });
+    Bytecode {
+        method: info.display_name(),
+        descriptor: info.method.descriptor.to_string(),
+        instructions: lines.collect(),
     }
 }
 
@@ -174,7 +200,10 @@ fn dump(
 ) -> GraphDump {
     let mut previous = NodeMap::new(graph, None);
     for (old, copies) in ancestry.iter() {
-        old.iter().for_each(|&node| copies[node].get().into_iter().for_each(|copy| previous[copy] = Some(node.0)));
+        // Of the nodes that became one, the earliest is the original: the others folded into it.
+        for (node, copy) in old.iter().filter_map(|&node| Some((node.0, copies[node].get()?))) {
+            previous[copy] = Some(previous[copy].map_or(node, |other: u32| other.min(node)));
+        }
     }
     let numbers = |nodes: &[NodeId]| nodes.iter().filter_map(|node| Some(node.get()?.0)).collect::<Vec<u32>>();
     let node = |&id: &NodeId| {
@@ -210,6 +239,20 @@ fn dump(
         nodes: schedule.live.iter().map(node).collect(),
         blocks: schedule.blocks.iter().map(block).collect(),
         text: sunda_ir::print(graph, schedule, names, true),
+    }
+}
+
+/// A phase maps only values to their copies. Control, effects and states are built anew, so each is paired with the
+/// next node of the phase before that did the same for the same instruction.
+fn trace_rebuilt_nodes(dump: &mut GraphDump, before: &GraphDump) {
+    let traced: FxHashSet<u32> = dump.nodes.iter().filter_map(|node| node.previous).collect();
+    let identity = |node: &GraphNode| (node.site, node.bci, node.label.clone());
+    let mut untraced = FxHashMap::<_, Vec<u32>>::default();
+    for node in before.nodes.iter().rev().filter(|node| !traced.contains(&node.id)) {
+        untraced.entry(identity(node)).or_default().push(node.id);
+    }
+    for node in dump.nodes.iter_mut().filter(|node| node.previous.is_none()) {
+        node.previous = untraced.get_mut(&identity(node)).and_then(Vec::pop);
     }
 }
 

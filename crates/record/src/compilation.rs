@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::GraphDump;
+use crate::{Bytecode, CodeSpan, GraphDump};
 
 /// One run of the optimizer. The runtime fills in `id`, `code_bytes`, `heat` and the generated code.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,8 +37,12 @@ pub struct Compilation {
     pub kinds: Vec<KindCount>,
     /// The graph after each phase, if graphs were asked for.
     pub graphs: Vec<GraphDump>,
+    /// With the graphs: the bytecode of each method that made nodes.
+    pub bytecode: Vec<Bytecode>,
+    /// With the graphs: Cranelift's IR, where `@` and a hexadecimal number name an instruction's node in the last graph.
     pub cranelift_ir: Option<String>,
     pub machine_code: Option<Vec<u8>>,
+    pub code_spans: Vec<CodeSpan>,
 }
 
 /// A call site and one of its targets.
@@ -165,6 +169,8 @@ pub struct Step {
     pub over_budget: bool,
     pub nodes_created: u64,
     pub nodes_live: u64,
+    /// The count that the policy holds against [`Compilation::node_budget`].
+    pub budget_spent: u64,
     /// The time since the compilation began.
     pub elapsed_ns: u64,
 }

@@ -43,3 +43,30 @@ pub struct GraphBlock {
     pub frequency: f32,
     pub cold: bool,
 }
+
+/// The instructions of one method, named as a [`Site`](crate::Site) names its callee.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bytecode {
+    pub method: String,
+    pub descriptor: String,
+    pub instructions: Vec<BytecodeLine>,
+}
+
+/// One instruction as text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BytecodeLine {
+    pub bci: u32,
+    pub line: Option<u16>,
+    pub text: String,
+}
+
+/// The bytes of machine code that were generated for a node of the last graph.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CodeSpan {
+    pub start: u32,
+    pub end: u32,
+    pub node: u32,
+}

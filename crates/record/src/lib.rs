@@ -13,7 +13,7 @@ use std::io::{Read, Write};
 use serde::{Deserialize, Serialize};
 
 pub use compilation::{Allocation, Binding, Compilation, Decision, Fate, KindCount, Measure, Receiver, Site, Step};
-pub use graph::{GraphBlock, GraphDump, GraphNode};
+pub use graph::{Bytecode, BytecodeLine, CodeSpan, GraphBlock, GraphDump, GraphNode};
 pub use pattern::Pattern;
 
 /// The newest format that this crate reads, and the one that it writes.
@@ -27,6 +27,8 @@ pub struct Record {
     /// The arguments that the VM was started with.
     pub command: Vec<String>,
     pub allocated_bytes: u64,
+    /// How long the VM ran.
+    pub elapsed_ns: u64,
     /// The optimizer's compilations, in the order that they finished.
     pub compilations: Vec<Compilation>,
     pub deoptimizations: Vec<Deoptimization>,
@@ -35,7 +37,7 @@ pub struct Record {
 impl Default for Record {
     fn default() -> Record {
         let (command, compilations, deoptimizations) = Default::default();
-        Record { version: VERSION, command, allocated_bytes: 0, compilations, deoptimizations }
+        Record { version: VERSION, command, allocated_bytes: 0, elapsed_ns: 0, compilations, deoptimizations }
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Lowered {
     pub scratch: StackSlot,
     /// The code of each vectorized loop.
     pub kernels: Vec<Vec<u8>>,
+    /// For a listing: each node, after the number of instructions made before it.
+    pub origins: Option<Vec<(usize, NodeId)>>,
 }
 
 struct Lowering<'a> {
@@ -63,9 +65,16 @@ struct Lowering<'a> {
     imports: calls::Imports,
     /// The 64-bit forms of the indices used in this block, by value and signedness.
     widened: FxHashMap<(Value, bool), Value>,
+    origins: Option<Vec<(usize, NodeId)>>,
 }
 
-pub fn lower(graph: &Graph, schedule: &Schedule, linker: &dyn Linker, function: &mut Function) -> Lowered {
+pub fn lower(
+    graph: &Graph,
+    schedule: &Schedule,
+    linker: &dyn Linker,
+    function: &mut Function,
+    listing: bool,
+) -> Lowered {
     let parameters = match &graph.entry {
         Entry::Call(kinds) => kinds.clone(),
         Entry::OnStack(_) => vec![Kind::Long],
@@ -93,10 +102,17 @@ pub fn lower(graph: &Graph, schedule: &Schedule, linker: &dyn Linker, function: 
         sites: sites::Sites::default(),
         imports: calls::Imports::default(),
         widened: FxHashMap::default(),
+        origins: listing.then(Vec::new),
     };
     lowering.blocks = schedule.blocks.iter().map(|block| lowering.new_block(block.cold)).collect();
     schedule.block_ids().for_each(|block| lowering.lower_block(block));
-    Lowered { metadata: lowering.sites.finish(), homes, scratch, kernels: lowering.imports.kernels }
+    Lowered {
+        metadata: lowering.sites.finish(),
+        homes,
+        scratch,
+        kernels: lowering.imports.kernels,
+        origins: lowering.origins,
+    }
 }
 
 fn hottest_loop(schedule: &Schedule) -> Option<LoopId> {
@@ -167,14 +183,22 @@ impl<'a> Lowering<'a> {
         self.cursor.current_block().expect("the cursor is always in a block")
     }
 
+    fn note_origin(&mut self, node: NodeId) {
+        if let Some(origins) = &mut self.origins {
+            origins.push((self.cursor.func.dfg.num_insts(), node));
+        }
+    }
+
     fn lower_block(&mut self, block: BlockId) {
         self.block = block;
         self.last_uses = self.liveness.last_uses(block);
         self.widened.clear();
-        self.enter_block();
         let nodes = &self.schedule[block].nodes;
+        self.note_origin(nodes[0]);
+        self.enter_block();
         for (index, &node) in nodes.iter().enumerate().skip(1) {
             self.index = index;
+            self.note_origin(node);
             if self.liveness.is_emitted(node)
                 && let Some(value) = self.lower_node(node)
             {

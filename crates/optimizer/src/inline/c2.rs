@@ -19,7 +19,7 @@ impl Policy for C2 {
         if candidate.is_accessor {
             return Verdict::Inline(Why::plain("accessor"));
         }
-        let created = growth.created + growth.inlines * options.scaffolding_nodes;
+        let created = self.spent(growth);
         let cutoff =
             Why::measured("NodeCountInliningCutoff", created, "NodeCountInliningCutoff", options.node_count_cutoff);
         let exhausted = growth.round == 0 && size > options.max_trivial_size && created > options.node_count_cutoff;
@@ -68,6 +68,10 @@ impl Policy for C2 {
 
     fn receivers(&self, shares: &[f32]) -> usize {
         policy::one_or_two_receivers(shares, &self.0)
+    }
+
+    fn spent(&self, growth: &Growth) -> u32 {
+        growth.created + growth.inlines * self.0.scaffolding_nodes
     }
 
     fn node_budget(&self) -> Option<u32> {

@@ -18,8 +18,8 @@ use sunda_ir::{ClassId, Graph, MethodId, ObjectId, Op, Origin, ProfileId, Schedu
 use sunda_record::{Binding, Decision};
 
 pub(crate) use candidate::{decide, is_promising};
-pub(crate) use policy::Why;
-use policy::{Growth, Policy};
+use policy::Policy;
+pub(crate) use policy::{Growth, Why};
 
 use crate::call::{Callee, Invocation};
 use crate::{Detail, Options, ProfileRequest, Request, Vm};
@@ -74,7 +74,7 @@ pub(crate) struct Event {
     pub over_budget: bool,
     /// How many nodes the graph had by then, dead ones too.
     pub mark: usize,
-    pub created: u32,
+    pub growth: Growth,
     pub time: Instant,
 }
 
@@ -247,8 +247,13 @@ impl Inliner {
 
     fn note_event(&mut self, site: u32, over_budget: bool, graph: &Graph) {
         if let Some(events) = &mut self.events {
-            let (mark, created) = (graph.node_count(), self.growth.created);
-            events.push(Event { site, over_budget, mark, created, time: Instant::now() });
+            events.push(Event {
+                site,
+                over_budget,
+                mark: graph.node_count(),
+                growth: self.growth,
+                time: Instant::now(),
+            });
         }
     }
 

@@ -95,6 +95,11 @@ pub(crate) trait Policy {
         None
     }
 
+    /// The count that it holds against that budget.
+    fn spent(&self, growth: &Growth) -> u32 {
+        growth.spent
+    }
+
     /// Prepares for a round, given the priority and cost of each call that was put off.
     fn plan_round(&mut self, _waiting: Vec<(f32, u32)>, _growth: &Growth) {}
 

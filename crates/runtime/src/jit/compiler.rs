@@ -7,7 +7,7 @@ use std::time::Instant;
 use sunda_codegen::{Backend, CodeSpace, CodegenError, Installer};
 use sunda_ir::{MethodId, ProfileId};
 use sunda_optimizer::{Bailout, Detail, Request, VmNames};
-use sunda_record::{Compilation, Pattern};
+use sunda_record::{CodeSpan, Compilation, Pattern};
 
 use super::code::OptimizedCode;
 use super::tiering::{self, Target};
@@ -130,8 +130,11 @@ impl Compiler {
         }
         let size = code.bytes.len() as u32;
         record.code_bytes = size.into();
-        if detail == Detail::Graphs {
-            (record.cranelift_ir, record.machine_code) = (code.cranelift_ir, Some(code.bytes));
+        if let Some(listing) = code.listing.filter(|_| detail == Detail::Graphs) {
+            let spans = listing.spans.into_iter();
+            record.code_spans =
+                spans.map(|(at, node)| CodeSpan { start: at.start, end: at.end, node: node.0 }).collect();
+            (record.cranelift_ir, record.machine_code) = (Some(listing.cranelift_ir), Some(code.bytes));
         }
 
         let (retired, invalid, samples) = Default::default();

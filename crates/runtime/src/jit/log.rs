@@ -118,6 +118,7 @@ fn take_record() -> Record {
         let code = installed.binary_search_by_key(&compilation.id, |code| code.id).ok().map(|index| installed[index]);
         compilation.heat = code.map_or(0, |code| code.samples.load(Ordering::Relaxed));
     }
+    record.elapsed_ns = jit().created.elapsed().as_nanos() as u64;
     Record { command: vm().options.vm_arguments.clone(), allocated_bytes: vm().heap.statistics().allocated, ..record }
 }
 

@@ -1,0 +1,87 @@
+//! A compilation's sites as a tree.
+
+use sunda_record::{Compilation, Decision, Site};
+
+use crate::wording;
+
+/// A site whose parent does not come before it is treated as a child of the root, so any record makes a tree.
+pub struct Tree<'a> {
+    pub sites: &'a [Site],
+    /// The calls that each site's callee makes, in bytecode order.
+    pub children: Vec<Vec<usize>>,
+    pub depth: Vec<usize>,
+    /// The nodes that each site made together with the sites beneath it.
+    pub inclusive: Vec<u64>,
+    /// How many sites are beneath each.
+    pub descendants: Vec<usize>,
+}
+
+impl<'a> Tree<'a> {
+    pub fn of(compilation: &'a Compilation) -> Tree<'a> {
+        let sites = &compilation.sites[..];
+        let mut tree = Tree {
+            sites,
+            children: vec![Vec::new(); sites.len()],
+            depth: vec![0; sites.len()],
+            inclusive: sites.iter().map(|site| site.nodes_added.into()).collect(),
+            descendants: vec![0; sites.len()],
+        };
+        for site in 1..sites.len() {
+            let parent = tree.parent(site);
+            tree.depth[site] = tree.depth[parent] + 1;
+            tree.children[parent].push(site);
+        }
+        for site in (1..sites.len()).rev() {
+            let parent = tree.parent(site);
+            tree.inclusive[parent] += tree.inclusive[site];
+            tree.descendants[parent] += tree.descendants[site] + 1;
+        }
+        tree.children.iter_mut().for_each(|calls| calls.sort_by_key(|&call| sites[call].bci));
+        tree
+    }
+
+    /// The root is its own parent.
+    pub fn parent(&self, site: usize) -> usize {
+        self.sites[site].parent.map(|parent| parent as usize).filter(|&parent| parent < site).unwrap_or(0)
+    }
+
+    pub fn caller(&self, site: usize) -> &'a Site {
+        &self.sites[self.parent(site)]
+    }
+
+    /// Every site but the root, with its position.
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &'a Site)> + use<'a> {
+        self.sites.iter().enumerate().skip(1)
+    }
+
+    pub fn count(&self, decision: Decision) -> usize {
+        self.calls().filter(|(_, site)| site.decision == decision).count()
+    }
+
+    /// A site and the sites that it is beneath, without the root.
+    pub fn ancestry(&self, site: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(site), |&site| Some(self.parent(site))).take_while(|&site| site != 0)
+    }
+
+    /// Every site but the root, each before those beneath it.
+    pub fn in_order(&self) -> Vec<usize> {
+        let mut pending: Vec<usize> = self.children.first().into_iter().flatten().rev().copied().collect();
+        let visit = || pending.pop().inspect(|&site| pending.extend(self.children[site].iter().rev()));
+        std::iter::from_fn(visit).collect()
+    }
+
+    /// Where a call is made.
+    pub fn place(&self, site: usize) -> String {
+        wording::place(&self.caller(site).callee, self.sites[site].line, self.sites[site].bci)
+    }
+
+    /// The method of the site at a position that the record gives.
+    pub fn method(&self, position: u32) -> &'a str {
+        self.sites.get(position as usize).map_or("?", |site| &site.callee)
+    }
+
+    /// How often the busiest call runs, and at least once.
+    pub fn peak_frequency(&self) -> f32 {
+        self.sites.iter().map(|site| site.frequency).fold(1.0, f32::max)
+    }
+}
