@@ -123,6 +123,8 @@ listed_enum! {
         Log,
         /// `Math.pow`
         Pow,
+        /// `() -> i32`: one now and then, and otherwise zero.
+        ShouldStress,
         // The rest stand in for a method of the class library, and may return `REFUSED`.
         Mismatch,
         CopyMemory,

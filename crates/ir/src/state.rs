@@ -31,6 +31,8 @@ pub enum Reason {
     Intrinsic,
     /// A check that was moved out of a loop.
     LoopPredicate,
+    /// Nothing: `--stress=deopt` makes guards fail at random.
+    Stress,
 }
 
 /// A bet made at one instruction. Once it has failed, no compilation makes it again.

@@ -182,6 +182,10 @@ options! {
     "MatureCount" mature_count: u32 = 40,
     /// Check the graph after every phase.
     "VerifyGraphs" verify_graphs: bool = cfg!(debug_assertions),
+    /// Make every guard fail now and then. --stress=deopt sets this.
+    "StressGuards" stress_guards: bool = false,
+    /// Inline at random, in place of the policy. --stress=inline sets this.
+    "StressInlining" stress_inlining: bool = false,
     /// How deep any inlining may go, forced or not.
     "MaxForceInlineLevel" max_force_inline_level: u32 = 100,
     /// The live nodes above which nothing more is inlined, forced or not.

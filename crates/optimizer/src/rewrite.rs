@@ -4,7 +4,11 @@
 //! order, so a node's inputs are copied before it, back edges aside. What has become dead is simply never copied.
 
 use smallvec::SmallVec;
-use sunda_ir::{BlockId, Constant, Graph, LoopId, MemoryOrder, NodeId, NodeMap, Op, Resume, Schedule, Writes};
+use sunda_abi::Leaf;
+use sunda_ir::{
+    BlockId, Constant, Graph, LoopId, MemoryOrder, NodeId, NodeMap, Op, Reason, Resume, Schedule, Speculation, Type,
+    Writes,
+};
 
 use crate::builder::{Address, Builder, OpenLoop, Path};
 use crate::call::{self, Outcomes};
@@ -45,6 +49,13 @@ impl Pass for Lower {
     }
 
     fn node(&mut self, r: &mut Rewriter<'_, '_>, node: NodeId) -> Option<()> {
+        if let Op::Guard { speculation, .. } = *r.old.op(node)
+            && r.b.cx.options.stress_guards
+        {
+            r.ensure_checkpoint(node);
+            let fails = r.b.append(Op::LeafCall(Leaf::ShouldStress, Writes::Nothing), &[], Type::BOOLEAN);
+            r.b.guard(fails, false, Speculation { reason: Reason::Stress, ..speculation })?;
+        }
         let Op::Box(layout) = r.old.op(node) else { return r.copy(node) };
         r.ensure_checkpoint(node);
         let value = r.value(r.old.input(node, 2));

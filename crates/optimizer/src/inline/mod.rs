@@ -10,6 +10,7 @@ mod estimate;
 mod j9;
 mod policy;
 mod priority;
+mod random;
 
 use std::time::Instant;
 

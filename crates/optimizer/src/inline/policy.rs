@@ -1,6 +1,6 @@
 //! What a policy is told, and what it answers. A policy only decides: it never sees the graph.
 
-use super::{c2, j9, priority};
+use super::{c2, j9, priority, random};
 use crate::{Options, PolicyName};
 
 /// A call that could be inlined.
@@ -128,6 +128,7 @@ impl Policy for Outline {
 
 pub(super) fn named(options: &Options) -> Box<dyn Policy> {
     match options.policy() {
+        _ if options.stress_inlining => Box::new(random::Random),
         PolicyName::Priority => Box::new(priority::Priority::new(options.clone())),
         PolicyName::C2 => Box::new(c2::C2(options.clone())),
         PolicyName::J9 => Box::new(j9::J9(options.clone())),

@@ -32,6 +32,14 @@ enum Setback {
     Outdated,
 }
 
+impl Setback {
+    /// Whether it shows a bug in Sunda.
+    fn is_fault(&self) -> bool {
+        use Setback::{Codegen, Panic};
+        matches!(self, Panic(_) | Setback::Bailout(Bailout::BrokenGraph { .. }) | Codegen(CodegenError::Cranelift(_)))
+    }
+}
+
 struct RuntimeCodeSpace;
 
 impl CodeSpace for RuntimeCodeSpace {
@@ -50,7 +58,7 @@ pub struct Compiler {
     compilations: u32,
 }
 
-fn is_chosen(patterns: &[Pattern], method: &Method) -> bool {
+pub fn is_chosen(patterns: &[Pattern], method: &Method) -> bool {
     patterns.iter().any(|pattern| pattern.matches(method.holder().name(), method.name(), method.descriptor()))
 }
 
@@ -70,6 +78,9 @@ impl Compiler {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Setback::Panic(text.unwrap_or("a panic").to_owned()))
         });
+        if let Some(fault) = result.as_ref().err().filter(|setback| setback.is_fault()) {
+            eprintln!("warning: {} stays in baseline code: {fault}", log::describe(target));
+        }
         let record = Compilation {
             id: self.compilations,
             method: log::name(target.method()),
@@ -103,6 +114,7 @@ impl Compiler {
             detail,
         };
         let compiled = sunda_optimizer::compile(&view, &request, &options.optimizer)?;
+        assert!(!options.stress_panics || self.compilations.is_multiple_of(2), "--stress=panic asks for this");
         *record = compiled.record;
         if tiering::split(target, &compiled.profile_requests) {
             return Err(Setback::NeedsContexts);

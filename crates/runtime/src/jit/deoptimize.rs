@@ -9,7 +9,7 @@ use std::cell::Cell;
 
 use sunda_abi::frame::{self, LOCKED_OBJECT, PROFILE};
 use sunda_codegen::{Embedded, FrameRecord, ObjectRecord, PATCH_BYTES, Source, State};
-use sunda_ir::{Kind, Resume, Storage};
+use sunda_ir::{Kind, Reason, Resume, Storage};
 
 use super::code::OptimizedCode;
 use super::profile::Profile;
@@ -67,9 +67,11 @@ pub fn speculation_failed(thread: &Thread, number: u32) {
     let leaving = Leaving::new(thread);
     let speculation = leaving.code.metadata.speculations[number as usize];
     let (reason, method) = (format!("{:?}", speculation.reason), Method::at(speculation.method.0));
-    jit().failed.lock().insert(speculation);
-    let why = format!("{reason} at {}@{}", log::name(method), speculation.bci);
-    tiering::retire(leaving.code, tiering::Cause::Mistaken(&why));
+    if speculation.reason != Reason::Stress {
+        jit().failed.lock().insert(speculation);
+        let why = format!("{reason} at {}@{}", log::name(method), speculation.bci);
+        tiering::retire(leaving.code, tiering::Cause::Mistaken(&why));
+    }
     log::deoptimized(leaving.code, &reason, method, speculation.bci.into());
     leaving.replace(Completion::Returned(Item::Bits(0)));
 }

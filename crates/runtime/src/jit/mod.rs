@@ -18,6 +18,7 @@ mod options;
 mod profile;
 mod queue;
 mod sampler;
+pub(crate) mod stress;
 mod tiering;
 mod view;
 
@@ -67,6 +68,7 @@ impl Jit {
 
     /// The process is about to end.
     pub fn finish(&self) {
+        stress::optimize_all();
         log::finish();
     }
 

@@ -40,6 +40,10 @@ pub struct JitOptions {
     pub print_assembly: Vec<Pattern>,
     /// `--stress=deopt`: keep invalidating the code that is running.
     pub stress_deoptimization: bool,
+    /// `--stress=panic`: make every other compilation panic.
+    pub stress_panics: bool,
+    /// `--optimize-all=PATTERN`: the methods to optimize at exit, whether or not they have run.
+    pub optimize_all: Vec<Pattern>,
 }
 
 impl JitOptions {
@@ -52,7 +56,10 @@ impl JitOptions {
             ("-Xbatch", ..) => {}
             ("-Xcomp", ..) => self.mode = Mode::Eager,
             ("-Xmixed", ..) => self.mode = Mode::Background,
-            ("--stress=deopt", ..) => self.stress_deoptimization = true,
+            ("--stress=deopt", ..) => (self.stress_deoptimization, self.optimizer.stress_guards) = (true, true),
+            ("--stress=inline", ..) => self.optimizer.stress_inlining = true,
+            ("--stress=panic", ..) => self.stress_panics = true,
+            (.., Some(("--optimize-all", pattern))) => self.optimize_all.push(Pattern::new(pattern)),
             (_, Some((sign @ ("+" | "-"), "PrintCompilation")), _) => self.print_compilation = sign == "+",
             (_, Some((sign @ ("+" | "-"), "PrintInlining")), _) => self.print_inlining = sign == "+",
             (_, Some((sign @ ("+" | "-"), "DumpPerfMapAtExit")), _) => self.dump_perf_map = sign == "+",
@@ -78,6 +85,6 @@ impl JitOptions {
 
     /// Whether a thread that asks for a compilation waits for it.
     pub(super) fn waits(&self) -> bool {
-        matches!(self.mode, Mode::Batch | Mode::Eager)
+        matches!(self.mode, Mode::Batch | Mode::Eager) || !self.optimize_all.is_empty()
     }
 }

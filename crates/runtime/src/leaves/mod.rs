@@ -88,6 +88,7 @@ pub(crate) fn function(leaf: Leaf) -> *const () {
         Leaf::Exp => math::exp as _,
         Leaf::Log => math::log as _,
         Leaf::Pow => math::pow as _,
+        Leaf::ShouldStress => crate::jit::stress::should_fail_guard as _,
         Leaf::Mismatch => bytes::mismatch_in_memory as _,
         Leaf::CopyMemory => bytes::copy_memory as _,
         Leaf::HashCode => bytes::hash_code as _,
