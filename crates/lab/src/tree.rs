@@ -4,8 +4,8 @@ use sunda_record::{Compilation, Decision, Site};
 
 use crate::wording;
 
-/// A site whose parent does not come before it is treated as a child of the root, so any record makes a tree.
 pub struct Tree<'a> {
+    compilation: &'a Compilation,
     pub sites: &'a [Site],
     /// The calls that each site's callee makes, in bytecode order.
     pub children: Vec<Vec<usize>>,
@@ -20,29 +20,27 @@ impl<'a> Tree<'a> {
     pub fn of(compilation: &'a Compilation) -> Tree<'a> {
         let sites = &compilation.sites[..];
         let mut tree = Tree {
+            compilation,
             sites,
-            children: vec![Vec::new(); sites.len()],
+            children: compilation.calls_by_caller(),
             depth: vec![0; sites.len()],
             inclusive: sites.iter().map(|site| site.nodes_added.into()).collect(),
             descendants: vec![0; sites.len()],
         };
         for site in 1..sites.len() {
-            let parent = tree.parent(site);
-            tree.depth[site] = tree.depth[parent] + 1;
-            tree.children[parent].push(site);
+            tree.depth[site] = tree.depth[tree.parent(site)] + 1;
         }
         for site in (1..sites.len()).rev() {
             let parent = tree.parent(site);
             tree.inclusive[parent] += tree.inclusive[site];
             tree.descendants[parent] += tree.descendants[site] + 1;
         }
-        tree.children.iter_mut().for_each(|calls| calls.sort_by_key(|&call| sites[call].bci));
         tree
     }
 
     /// The root is its own parent.
     pub fn parent(&self, site: usize) -> usize {
-        self.sites[site].parent.map(|parent| parent as usize).filter(|&parent| parent < site).unwrap_or(0)
+        self.compilation.caller_of(site)
     }
 
     pub fn caller(&self, site: usize) -> &'a Site {

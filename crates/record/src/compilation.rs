@@ -22,7 +22,7 @@ pub struct Compilation {
     pub nodes_created: u64,
     pub nodes_peak: u64,
     pub nodes_final: u64,
-    /// How hot the code was, for ranking compilations against one another.
+    /// How many of the run's [`samples`](crate::Record::samples) fell in its code.
     pub heat: u64,
     /// The inlining policy, and the count of nodes at which it stops.
     pub policy: String,
@@ -43,6 +43,22 @@ pub struct Compilation {
     pub cranelift_ir: Option<String>,
     pub machine_code: Option<Vec<u8>>,
     pub code_spans: Vec<CodeSpan>,
+}
+
+impl Compilation {
+    /// The position of the site that makes a call. A record may come from anywhere, so a parent that does not come
+    /// before its child stands for the root, which is its own caller.
+    pub fn caller_of(&self, site: usize) -> usize {
+        self.sites[site].parent.map(|parent| parent as usize).filter(|&parent| parent < site).unwrap_or(0)
+    }
+
+    /// For each site, the positions of the calls that its callee makes, in bytecode order.
+    pub fn calls_by_caller(&self) -> Vec<Vec<usize>> {
+        let mut calls = vec![Vec::new(); self.sites.len()];
+        (1..self.sites.len()).for_each(|site| calls[self.caller_of(site)].push(site));
+        calls.iter_mut().for_each(|calls| calls.sort_by_key(|&call| self.sites[call].bci));
+        calls
+    }
 }
 
 /// A call site and one of its targets.
@@ -140,7 +156,9 @@ pub struct Allocation {
     pub bci: u32,
     pub line: Option<u16>,
     pub class: String,
+    /// How often the instruction runs for each entry to the compiled method, and how often the object is still made.
     pub frequency: f32,
+    pub remaining: f32,
     pub fate: Fate,
     /// Why it was not removed.
     pub why: Option<String>,

@@ -18,6 +18,8 @@ pub use pattern::Pattern;
 
 /// The newest format that this crate reads, and the one that it writes.
 pub const VERSION: u32 = 1;
+/// A record is often megabytes, and the program's exit waits for it.
+const WRITE_BYTES: usize = 1 << 18;
 
 /// One run of a program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,15 +31,20 @@ pub struct Record {
     pub allocated_bytes: u64,
     /// How long the VM ran.
     pub elapsed_ns: u64,
+    /// How often a thread was sampled while it ran Java code of either tier.
+    pub samples: u64,
     /// The optimizer's compilations, in the order that they finished.
     pub compilations: Vec<Compilation>,
     pub deoptimizations: Vec<Deoptimization>,
+    pub invalidations: Vec<Invalidation>,
 }
 
 impl Default for Record {
     fn default() -> Record {
-        let (command, compilations, deoptimizations) = Default::default();
-        Record { version: VERSION, command, allocated_bytes: 0, elapsed_ns: 0, compilations, deoptimizations }
+        let (command, allocated_bytes, elapsed_ns, samples) = Default::default();
+        let (compilations, deoptimizations, invalidations) = Default::default();
+        let version = VERSION;
+        Record { version, command, allocated_bytes, elapsed_ns, samples, compilations, deoptimizations, invalidations }
     }
 }
 
@@ -56,13 +63,32 @@ pub struct Deoptimization {
     pub line: Option<u16>,
 }
 
+/// Optimized code that new calls no longer enter.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Invalidation {
+    /// Its [`Compilation::id`].
+    pub compilation: u32,
+    pub reason: String,
+}
+
 /// Why a record could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
+    #[error("{0}")]
+    Io(#[from] std::io::Error),
     #[error("not a Sunda record: {0}")]
-    Malformed(#[from] serde_json::Error),
+    Malformed(serde_json::Error),
+    #[error("the record is cut short: a record is whole only once its program has exited")]
+    Truncated,
     #[error("the record has version {0}, and this Sunda reads up to version {VERSION}: use a newer Sunda")]
     TooNew(u32),
+}
+
+impl From<serde_json::Error> for ReadError {
+    fn from(error: serde_json::Error) -> ReadError {
+        if error.is_eof() { ReadError::Truncated } else { ReadError::Malformed(error) }
+    }
 }
 
 impl Record {
@@ -73,16 +99,17 @@ impl Record {
             version: u32,
         }
         let mut text = Vec::new();
-        reader.read_to_end(&mut text).map_err(serde_json::Error::io)?;
-        match serde_json::from_slice::<Header>(&text)?.version {
+        reader.read_to_end(&mut text)?;
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+        match serde_json::from_slice::<Header>(text)?.version {
             version if version > VERSION => Err(ReadError::TooNew(version)),
-            _ => Ok(serde_json::from_slice(&text)?),
+            _ => Ok(serde_json::from_slice(text)?),
         }
     }
 
     /// Writes JSON.
     pub fn write(&self, writer: impl Write) -> std::io::Result<()> {
-        let mut writer = std::io::BufWriter::new(writer);
+        let mut writer = std::io::BufWriter::with_capacity(WRITE_BYTES, writer);
         serde_json::to_writer(&mut writer, self)?;
         writer.flush()
     }
@@ -110,5 +137,6 @@ mod tests {
     #[test]
     fn other_json_is_not_a_record() {
         assert!(matches!(Record::read(&b"{}"[..]), Err(ReadError::Malformed(_))));
+        assert!(matches!(Record::read(&b""[..]), Err(ReadError::Truncated)));
     }
 }

@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-/// `pkg.Class::name`, `pkg/Class.name` or just `Class`, where `*` stands for any text.
+/// `pkg.Class::name`, `pkg/Class.name`, or just `pkg.Class` or `name`, where `*` stands for any text.
 ///
 /// A descriptor may follow the name. A class without a package matches in any package.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern {
     text: String,
-    class: String,
-    name: String,
+    /// The classes and names that the text can mean. Without `::` there may be two.
+    readings: Vec<(String, String)>,
     descriptor: Option<String>,
 }
 
@@ -18,17 +18,25 @@ impl Pattern {
     pub fn new(text: &str) -> Pattern {
         let (method, descriptor) = text.find('(').map_or((text, None), |at| (&text[..at], Some(text[at..].into())));
         let method = method.trim();
-        let (class, name) = method.split_once("::").or_else(|| method.rsplit_once('.')).unwrap_or((method, "*"));
-        Pattern { text: text.into(), class: class.replace('/', "."), name: name.into(), descriptor }
+        let readings = match (method.split_once("::"), method.rsplit_once('.')) {
+            (Some(parts), _) => vec![parts],
+            (None, Some(parts)) if parts.1.starts_with(char::is_uppercase) => vec![parts, (method, "*")],
+            (None, Some(parts)) => vec![parts],
+            (None, None) if method.starts_with(char::is_lowercase) => vec![(method, "*"), ("*", method)],
+            (None, None) => vec![(method, "*")],
+        };
+        let readings = readings.into_iter().map(|(class, name)| (class.replace('/', "."), name.into())).collect();
+        Pattern { text: text.into(), readings, descriptor }
     }
 
     /// Whether a method matches. Its class may be spelled with dots or slashes.
     pub fn matches(&self, class: &str, name: &str, descriptor: &str) -> bool {
-        if !glob(&self.name, name) || self.descriptor.as_ref().is_some_and(|start| !descriptor.starts_with(start)) {
-            return false;
-        }
-        let class = class.replace('/', ".");
-        glob(&self.class, &class) || class.rsplit_once('.').is_some_and(|(_, simple)| glob(&self.class, simple))
+        let is_class = |wanted: &str| {
+            let class = class.replace('/', ".");
+            glob(wanted, &class) || class.rsplit_once('.').is_some_and(|(_, simple)| glob(wanted, simple))
+        };
+        self.descriptor.as_ref().is_none_or(|start| descriptor.starts_with(start))
+            && self.readings.iter().any(|(class, wanted)| glob(wanted, name) && is_class(class))
     }
 
     /// Whether a method, named as a record names it, matches.
@@ -61,5 +69,9 @@ mod tests {
         let bad = ["java.lang.String::index", "Strin::*", "java.util.*::*", "String::indexOf(J)", "*ng*ng*ng*::*"];
         assert_eq!(good.map(matches), [true; 5]);
         assert_eq!(bad.map(matches), [false; 5]);
+        assert_eq!(
+            ["java.lang.String", "indexOf", "java.lang.Strin", "index"].map(matches),
+            [true, true, false, false]
+        );
     }
 }

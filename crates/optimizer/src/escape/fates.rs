@@ -110,6 +110,7 @@ impl Fates {
             line: line_of(cx, at),
             class: entry.class.map_or("array".into(), |class| VmNames(cx.vm).class(class)),
             frequency: entry.frequency,
+            remaining: entry.remaining,
             fate: match entry.cause {
                 None if entry.remaining == 0.0 => Fate::Removed,
                 _ if entry.remaining < entry.frequency * KEPT_SHARE => Fate::Sunk,

@@ -3,13 +3,14 @@
 use std::fmt::{Arguments, Write as _};
 use std::fs::File;
 use std::io::Write as _;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 
-use sunda_record::{Compilation, Decision, Deoptimization, Record, Site};
+use sunda_record::{Compilation, Decision, Deoptimization, Invalidation, Pattern, Record, Site};
 
 use super::code::OptimizedCode;
 use super::tiering::Target;
-use super::{jit, options};
+use super::{heat, jit, options};
 use crate::class::Method;
 use crate::vm;
 
@@ -45,7 +46,7 @@ pub fn compiled(compilation: Compilation) {
         let milliseconds = compilation.compile_ns as f64 / 1e6;
         let mut text = format!("{} {method}{at} ({outcome}, {milliseconds:.1} ms)\n", stamp(*id, *osr));
         if options.print_inlining {
-            write_calls(&mut text, &compilation.sites, 0, 0);
+            write_calls(&mut text, &compilation.sites, &compilation.calls_by_caller(), 0, 0);
         }
         print(format_args!("{text}"));
     }
@@ -54,10 +55,9 @@ pub fn compiled(compilation: Compilation) {
     }
 }
 
-fn write_calls(text: &mut String, sites: &[Site], caller: u32, depth: usize) {
-    let mut calls: Vec<(u32, &Site)> = (0..).zip(sites).filter(|(_, site)| site.parent == Some(caller)).collect();
-    calls.sort_by_key(|(_, site)| site.bci);
-    for (position, Site { bci, callee, bytecode_size, decision, reason, measure, .. }) in calls {
+fn write_calls(text: &mut String, sites: &[Site], calls: &[Vec<usize>], caller: usize, depth: usize) {
+    for &position in calls.get(caller).into_iter().flatten() {
+        let Site { bci, callee, bytecode_size, decision, reason, measure, .. } = &sites[position];
         let verdict = match decision {
             Decision::Inlined => "inline",
             Decision::Intrinsic => "intrinsic",
@@ -67,7 +67,7 @@ fn write_calls(text: &mut String, sites: &[Site], caller: u32, depth: usize) {
         let measure = measure.as_ref().map(|measure| format!(" ({measure})")).unwrap_or_default();
         let indent = 18 + 2 * depth;
         _ = writeln!(text, "{:indent$}@ {bci:<4} {callee} ({bytecode_size} bytes)   {verdict}: {reason}{measure}", "");
-        write_calls(text, sites, position, depth + 1);
+        write_calls(text, sites, calls, position, depth + 1);
     }
 }
 
@@ -75,6 +75,9 @@ pub fn retired(code: &OptimizedCode, why: &str) {
     if options().print_compilation {
         let stamp = stamp(code.id, code.target.osr_bci.is_some());
         print(format_args!("{stamp} {} made not entrant: {why}", describe(code.target)));
+    }
+    if options().record.is_some() {
+        jit().record.lock().invalidations.push(Invalidation { compilation: code.id, reason: why.to_owned() });
     }
 }
 
@@ -92,16 +95,45 @@ pub fn deoptimized(code: &OptimizedCode, reason: &str, method: &Method, bci: u32
     }
 }
 
+/// Starts recording, if that was asked for. A run may be long, so a file that cannot be written ends it at once.
+pub fn start() {
+    let Some(path) = &options().record else { return };
+    if let Err(error) = File::options().append(true).create(true).open(path) {
+        report_unwritable(path, &error);
+        std::process::exit(1);
+    }
+    heat::start();
+}
+
+fn report_unwritable(path: &Path, error: &std::io::Error) {
+    eprintln!("Error: cannot write the record to {}: {error}", path.display());
+}
+
+fn is_compiled(pattern: &Pattern) -> bool {
+    let matches = |method: &Method| pattern.matches(method.holder().name(), method.name(), method.descriptor());
+    jit().installed.read().iter().any(|code| matches(code.target.method()))
+}
+
 /// Writes what the options asked to have at exit.
 pub fn finish() {
     let options = options();
     for command in options.optimizer.unmatched_commands() {
         eprintln!("warning: CompileCommand={command} matched no method that was compiled or considered for inlining");
     }
+    let patterns = [
+        ("print-ir", &options.print_ir),
+        ("print-asm", &options.print_assembly),
+        ("record-graphs", &options.record_graphs),
+    ];
+    for (option, patterns) in patterns {
+        for pattern in patterns.iter().filter(|pattern| !is_compiled(pattern)) {
+            eprintln!("warning: --{option}={pattern} matched no method that was compiled on its own");
+        }
+    }
     if let Some(path) = &options.record
         && let Err(error) = File::create(path).and_then(|file| take_record().write(file))
     {
-        eprintln!("warning: cannot write the record to {}: {error}", path.display());
+        report_unwritable(path, &error);
     }
     let path = format!("/tmp/perf-{}.map", std::process::id());
     if options.dump_perf_map

@@ -13,6 +13,7 @@ mod code;
 mod compiler;
 mod constants;
 mod deoptimize;
+mod heat;
 mod log;
 mod options;
 mod profile;
@@ -63,6 +64,7 @@ impl Default for Jit {
 impl Jit {
     /// The class library has booted, and the program is about to start.
     pub fn start(&self) {
+        log::start();
         self.queue.open();
     }
 

@@ -5,7 +5,6 @@
 //! often as long as it finds nothing.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use sunda_abi::frame::PROFILE;
@@ -36,7 +35,6 @@ impl Sampler {
     pub fn period(&self) -> Duration {
         match options() {
             options if options.stress_deoptimization => STRESS_PERIOD,
-            options if options.record.is_some() => SHORTEST_PERIOD,
             _ => self.period,
         }
     }
@@ -69,12 +67,9 @@ fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) {
     let mut depth = 0;
     thread.visit_frames(|frame, _| {
         match OptimizedCode::of(frame) {
-            Some(code) if is_timed => {
-                code.samples.fetch_add(u64::from(depth == 0), Ordering::Relaxed);
-                if options().stress_deoptimization {
-                    tiering::retire(code, tiering::Cause::Blameless("stress"));
-                    code.patch_return_points();
-                }
+            Some(code) if is_timed && options().stress_deoptimization => {
+                tiering::retire(code, tiering::Cause::Blameless("stress"));
+                code.patch_return_points();
             }
             Some(_) => {}
             None => {
