@@ -69,8 +69,7 @@ impl<'vm> Pipeline<'vm> {
     }
 
     fn inline_round(&mut self) -> Result<(), Bailout> {
-        let inliner = &mut self.b.cx.inliner;
-        inliner.begin_round(&self.graph, &self.schedule, inliner.growth.round + 1 >= MOST_ROUNDS);
+        self.b.cx.inliner.begin_round(&self.graph, &self.schedule);
         self.run("inline", &mut Simplify)
     }
 

@@ -167,11 +167,9 @@ pub struct FieldInfo<'a> {
     pub is_stable: bool,
 }
 
-/// Packages whose final fields nothing may change.
+/// The packages, besides `java.lang`, whose final fields nothing may change.
 const TRUSTED_PACKAGES: [&str; 5] =
     ["java/lang/invoke/", "sun/invoke/", "jdk/internal/foreign/", "java/lang/foreign/", "jdk/internal/reflect/"];
-const TRUSTED_CLASSES: [&str; 9] =
-    ["String", "Boolean", "Byte", "Character", "Short", "Integer", "Long", "Float", "Double"];
 
 impl FieldInfo<'_> {
     /// Whether this is a final instance field that not even reflection can change.
@@ -182,7 +180,7 @@ impl FieldInfo<'_> {
         let holder = vm.class(self.holder);
         let listed = || {
             TRUSTED_PACKAGES.iter().any(|package| holder.name.starts_with(package))
-                || holder.name.strip_prefix("java/lang/").is_some_and(|name| TRUSTED_CLASSES.contains(&name))
+                || holder.name.strip_prefix("java/lang/").is_some_and(|name| !name.contains('/'))
                 || holder.name.starts_with("java/util/concurrent/atomic/") && holder.name.ends_with("Updater")
         };
         holder.is_record || holder.is_hidden || holder.is_trusted && listed()

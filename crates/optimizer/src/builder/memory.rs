@@ -190,7 +190,8 @@ impl Builder<'_> {
         } else if term == NodeId::NONE {
             let fields = self.cx.fields_of(class);
             let matching = |(access, _): &&(Access, _)| {
-                i64::from(access.offset) == offset && access.storage == address.access.storage
+                let as_bytes = |storage| Access::element(storage).storage;
+                i64::from(access.offset) == offset && as_bytes(access.storage) == as_bytes(address.access.storage)
             };
             if let Some(&(_, info)) = fields.iter().find(matching) {
                 return Address::field(self.cx.access(info), address.base);

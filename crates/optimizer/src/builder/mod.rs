@@ -39,6 +39,8 @@ pub(crate) struct Builder<'vm> {
     pub path: Path,
     /// Whether checkpoints go in the graph, for the next phase to find.
     pub keeps_checkpoints: bool,
+    /// How often the innermost loop's header runs for each time that the outermost is entered.
+    pub trips: f32,
     dominators: Dominators,
     facts: facts::Facts,
     available: memory::Available,
@@ -53,7 +55,7 @@ impl Path {
 impl<'vm> Builder<'vm> {
     pub fn new(cx: Context<'vm>, graph: Graph) -> Builder<'vm> {
         let (dominators, facts, available) = Default::default();
-        Builder { cx, graph, path: Path::start(), keeps_checkpoints: true, dominators, facts, available }
+        Builder { cx, graph, path: Path::start(), keeps_checkpoints: true, trips: 1.0, dominators, facts, available }
     }
 
     /// Starts on an empty graph, and returns the one that was being built.

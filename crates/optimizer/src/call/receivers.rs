@@ -101,7 +101,10 @@ fn choose_targets(
     if targets.is_empty() {
         return refuse(b, if count == 0 { "virtual call" } else { "no receiver's method would be inlined" });
     }
-    let complete = targets.len() == shares.len() && profile.others == 0 && total >= b.cx.options.mature_count.into();
+    // A call that has had one receiver in each of its method's few runs has little more to show.
+    let runs = b.cx.inliner.sites[call.origin.scope as usize].profile.map_or(0, |profile| vm.invocations(profile));
+    let mature = total >= b.cx.options.mature_count.into() || !polymorphic && total >= runs.into();
+    let complete = targets.len() == shares.len() && profile.others == 0 && mature;
     (targets, complete)
 }
 

@@ -9,10 +9,10 @@ pub(super) fn last_uses(graph: &Graph, schedule: &Schedule) -> NodeMap<BlockId> 
     let mut last = NodeMap::new(graph, BlockId(0));
     for &node in schedule.live.iter().filter(|&&node| !graph.op(node).is_state()) {
         // A guard or an allocation resumes at a checkpoint, whose state was described when the checkpoint was copied.
-        let shared = graph
-            .state(node)
-            .filter(|_| matches!(graph.op(node), Op::Guard { .. } | Op::New { .. } | Op::NewArray(_) | Op::Box(_)));
-        for (input, block) in schedule.uses(graph, node).filter(|&(input, _)| Some(input) != shared) {
+        let shares = matches!(graph.op(node), Op::Guard { .. } | Op::New { .. } | Op::NewArray(_) | Op::Box(_));
+        let first_use = graph.op(node).first_operand() - usize::from(graph.op(node).has_state() && !shares);
+        let ordering = graph.inputs(node).iter().take(first_use).filter_map(|input| input.get()).count();
+        for (input, block) in schedule.uses(graph, node).skip(ordering) {
             last[input] = last[input].max(block);
         }
     }

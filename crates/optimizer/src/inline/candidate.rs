@@ -17,7 +17,7 @@ const DISTINCT_RECEIVERS: u32 = 16;
 pub(crate) fn decide(b: &mut Builder<'_>, call: &Invocation, site: u32) -> bool {
     let known = &b.cx.inliner.sites[site as usize];
     let (method, before) = (known.method, known.why);
-    if known.is_settled && !b.cx.inliner.policy.reconsiders() {
+    if known.is_settled && !(b.cx.inliner.policy.reconsiders() && b.cx.inliner.growth.round <= super::WEIGHING_ROUNDS) {
         return false;
     }
     b.cx.inliner.settle(&b.graph);
@@ -27,14 +27,17 @@ pub(crate) fn decide(b: &mut Builder<'_>, call: &Invocation, site: u32) -> bool 
     let known = &mut inliner.sites[site as usize];
     (known.forced, known.receiver) = (candidate.forced, receiver);
     known.charged = matches!(verdict, Verdict::Inline(_));
-    known.is_settled = !matches!(verdict, Verdict::Postpone { .. });
+    // Once the weighing is over, only the limit on live nodes is worth another round.
+    let waits =
+        matches!(verdict, Verdict::Postpone { priority, .. } if priority == f32::MAX || !inliner.growth.is_last_round);
+    known.is_settled = !waits;
     let (decision, why) = match verdict {
         Verdict::Inline(why) | Verdict::Free(why) => {
             inliner.growth.bytecodes += if candidate.forced { 0 } else { candidate.bytecode_size };
             (Decision::Inlined, why)
         }
         Verdict::Postpone { priority, why } => {
-            known.postponed = Some((priority, candidate.cost));
+            known.postponed = waits.then_some((priority, candidate.cost));
             (Decision::Refused, why)
         }
         Verdict::Refuse(why) => (Decision::Refused, why),
@@ -104,6 +107,7 @@ fn describe(b: &mut Builder<'_>, call: &Invocation, method: MethodId, info: &Met
     Candidate {
         recursion: recursion(b, call, method, info),
         frequency: b.path.frequency * share,
+        trips: b.trips,
         call_ratio: caller_profile.map(|profile| count / vm.invocations(profile).max(1) as f32),
         block_frequency: (count / peak.max(1) as f32).min(1.0),
         bytecode_size: code.bytes.len() as u32,

@@ -28,6 +28,9 @@ use crate::{Detail, Options, ProfileRequest, Request, Vm};
 /// How often a call must run, for each entry to the root, for a polluted profile there to be worth splitting.
 const SPLIT_FREQUENCY: f32 = 4.0;
 
+/// The rounds in which calls compete for the budget. Later ones only take the calls whose targets they discover.
+const WEIGHING_ROUNDS: u32 = 3;
+
 /// A call site and its target. The first is the root, and one that is inlined is the scope of its callee's nodes.
 pub(crate) struct Site {
     pub parent: Option<u32>,
@@ -287,15 +290,15 @@ impl Inliner {
         }
     }
 
-    /// Starts a round, in which `graph` will be copied. The last must not postpone anything.
-    pub fn begin_round(&mut self, graph: &Graph, schedule: &Schedule, is_last: bool) {
+    /// Starts a round, in which `graph` will be copied.
+    pub fn begin_round(&mut self, graph: &Graph, schedule: &Schedule) {
         let code = || schedule.live.iter().filter(|&&node| graph.is_code(node));
         self.growth.live = code().count() as u32;
         self.growth.spent =
             code().filter(|&&node| self.sites[graph[node].origin.scope as usize].charged).count() as u32;
         (self.growth.live_at_start, self.growth.spent_at_start) = (self.growth.live, self.growth.spent);
         self.growth.round += 1;
-        self.growth.is_last_round = is_last;
+        self.growth.is_last_round = self.growth.round >= WEIGHING_ROUNDS;
         let calls = code().filter_map(|&node| if let Op::Call(call) = graph.op(node) { call.site } else { None });
         let waiting: Vec<(f32, u32)> = calls.filter_map(|site| self.sites[site as usize].postponed).collect();
         self.policy.plan_round(waiting, &self.growth);

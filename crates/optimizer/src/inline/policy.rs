@@ -13,6 +13,8 @@ pub(crate) struct Candidate {
     pub recursion: u32,
     /// How often it runs for each entry to the root.
     pub frequency: f32,
+    /// How much of that it owes to the loops around it.
+    pub trips: f32,
     /// How often it ran for each invocation of its caller, if the caller has a profile.
     pub call_ratio: Option<f32>,
     /// The same for each run of its caller's busiest instruction, so from zero to one.

@@ -21,6 +21,9 @@ const TINY_RECURSION: u32 = 40;
 /// The priority that a call needs to be inlined before the others have even been seen.
 const FIRST_ROUND_PRIORITY: f32 = 0.25;
 
+/// Below this a call is so cold that even a trivial callee is left alone, if it makes calls itself.
+const COLD_PRIORITY: f32 = 0.005;
+
 /// Benefit for each node. It is finite for every candidate, and never falls as frequency rises.
 pub(super) fn priority(candidate: &Candidate) -> f32 {
     let allocations = candidate.fresh_arguments + u32::from(candidate.returns_allocation);
@@ -28,7 +31,9 @@ pub(super) fn priority(candidate: &Candidate) -> f32 {
         + CONSTANT_BENEFIT * candidate.constant_arguments as f32
         + ALLOCATION_BENEFIT * allocations as f32
         + if candidate.is_caller_sensitive { STACK_WALK_BENEFIT } else { 0.0 };
-    (candidate.frequency / candidate.cost.max(1) as f32 * CALL_OVERHEAD * calls_saved).min(f32::MAX)
+    // A loop counts by the root of its trips, or the rarest path in a long loop would outweigh everything outside it.
+    let weight = candidate.frequency / candidate.trips.clamp(1.0, f32::MAX).sqrt();
+    (weight / candidate.cost.max(1) as f32 * CALL_OVERHEAD * calls_saved).min(f32::MAX)
 }
 
 pub(super) struct Priority {
@@ -64,7 +69,7 @@ impl Policy for Priority {
         if candidate.forced {
             return Verdict::Free(Why::plain("forced"));
         }
-        if cost <= options.trivial_cost && (candidate.calls <= 1 || priority >= options.min_inline_priority) {
+        if cost <= options.trivial_cost && (candidate.calls == 0 || priority >= COLD_PRIORITY) {
             return Verdict::Free(Why::measured("trivial", cost, "TrivialCost", options.trivial_cost));
         }
         let weighed = |text, spent| Why::measured(text, priority, "MinInlinePriority", self.threshold(spent));
@@ -102,7 +107,7 @@ impl Policy for Priority {
             planned += cost;
             planned > self.allowance(growth)
         });
-        self.bar = first_left_out.map_or(0.0, |&(priority, _)| priority);
+        self.bar = first_left_out.filter(|_| !growth.is_last_round).map_or(0.0, |&(priority, _)| priority);
     }
 
     fn reconsiders(&self) -> bool {

@@ -36,30 +36,31 @@ impl Parser<'_, '_> {
         fall_through.into_iter().chain(last.jump_targets(self.code)).zip(self.counts(bci)).collect()
     }
 
-    /// How often a loop's header runs for each entry.
-    pub(super) fn trips(&self, shape: &LoopShape) -> f32 {
+    /// How often a loop's header runs for each entry, and whether the loop has ever ended.
+    pub(super) fn loop_profile(&self, shape: &LoopShape) -> (f32, bool) {
         let edges: Vec<Vec<(Bci, u32)>> = shape.blocks.iter().map(|&block| self.edge_counts(block)).collect();
         let total = |edges: &mut dyn Iterator<Item = &(Bci, u32)>| edges.map(|edge| edge.1 as f32).sum::<f32>();
         let Some(first) = edges.iter().map(|edges| total(&mut edges.iter())).find(|&total| total > 0.0) else {
-            return DEFAULT_TRIPS;
+            return (DEFAULT_TRIPS, false);
         };
         let leaves = |edge: &&(Bci, u32)| !shape.blocks.contains(&self.flow.blocks.containing(edge.0));
-        (first / total(&mut edges.iter().flatten().filter(leaves)).max(1.0)).clamp(1.0, MOST_TRIPS)
+        let exits = total(&mut edges.iter().flatten().filter(leaves));
+        ((first / exits.max(1.0)).clamp(1.0, MOST_TRIPS), exits > 0.0)
     }
 
     fn weight(&self, count: u32, target: Bci) -> f32 {
         let block = &self.flow.blocks[self.flow.blocks.containing(target)];
         let throws =
             block.successors.is_empty() && block.instructions(self.code).any(|(_, it)| it == Instruction::Throw);
-        count as f32 + if throws { PRIOR_COUNT_OF_THROW } else { PRIOR_COUNT }
+        // What has happened once is most likely initialization.
+        (if count == 1 { 0.0 } else { count as f32 }) + if throws { PRIOR_COUNT_OF_THROW } else { PRIOR_COUNT }
     }
 
     /// The bet that a way which was never taken, in `total` runs, never will be.
     fn bet_never_taken(&self, total: u64, target: Bci) -> Option<Speculation> {
         // The first run of a long loop has not left it yet, but will.
-        let block = |bci| self.flow.blocks.containing(bci);
-        let first_run = self.profile.is_some_and(|profile| self.b.cx.vm.invocations(profile) <= 1);
-        let ends_loop = first_run && self.shape.in_loop[block(self.bci)] && !self.shape.in_loop[block(target)];
+        let ends_loop =
+            self.unfinished_loops.iter().any(|blocks| !blocks.contains(&self.flow.blocks.containing(target)));
         let mature = total >= self.b.cx.options.mature_count.max(1).into();
         self.b.speculate(Reason::Unreached).filter(|_| mature && !(ends_loop && self.weight(0, target) == PRIOR_COUNT))
     }

@@ -50,6 +50,8 @@ struct Parser<'a, 'vm> {
     slots: Slots,
     /// The paths that have reached each block.
     pending: Vec<Vec<(Path, Slots)>>,
+    /// The blocks of each loop being parsed that the profile has never seen end.
+    unfinished_loops: Vec<Vec<BlockId>>,
     outcomes: Outcomes,
 }
 
@@ -129,6 +131,7 @@ impl<'a, 'vm> Parser<'a, 'vm> {
             bci: 0,
             slots: vec![NodeId::NONE; code.max_locals as usize],
             pending: vec![Vec::new(); flow.blocks.len()],
+            unfinished_loops: Vec::new(),
             outcomes: Outcomes::default(),
         }
     }
@@ -245,7 +248,7 @@ impl<'a, 'vm> Parser<'a, 'vm> {
         for element in elements {
             match element {
                 Element::Block(block) => self.run_pending(*block),
-                Element::Loop(shape) => _ = self.run_loop(shape),
+                Element::Loop(shape) => self.run_loop(shape),
             }
         }
     }
@@ -298,7 +301,14 @@ impl<'a, 'vm> Parser<'a, 'vm> {
         self.jump(end)
     }
 
-    fn run_loop(&mut self, shape: &LoopShape) -> Option<()> {
+    fn run_loop(&mut self, shape: &LoopShape) {
+        let (trips, has_ended) = self.loop_profile(shape);
+        self.unfinished_loops.extend((!has_ended).then(|| shape.blocks.clone()));
+        self.peel_and_run_loop(shape, trips);
+        self.unfinished_loops.truncate(self.unfinished_loops.len() - usize::from(!has_ended));
+    }
+
+    fn peel_and_run_loop(&mut self, shape: &LoopShape, trips: f32) -> Option<()> {
         if shape.blocks[1..].iter().any(|&block| !self.pending[block].is_empty()) {
             self.run_elements(&shape.body);
         }
@@ -316,7 +326,9 @@ impl<'a, 'vm> Parser<'a, 'vm> {
         }
         self.checkpoint();
         let entry_frequency = self.b.path.frequency;
-        let open = self.b.begin_loop(self.trips(shape), [sunda_ir::Writes::Mutable]);
+        let open = self.b.begin_loop(trips, [sunda_ir::Writes::Mutable]);
+        let outer_trips = self.b.trips;
+        self.b.trips *= trips;
         let header = open.header;
         let changes = |slot: &usize| self.slots[*slot] != NodeId::NONE && shape.assigns.get(*slot).is_none_or(|&it| it);
         let carried: SmallVec<[usize; 8]> = (0..self.slots.len()).filter(changes).collect();
@@ -333,6 +345,7 @@ impl<'a, 'vm> Parser<'a, 'vm> {
             Some(()) => self.b.close_loop(open, carried.iter().map(|&slot| (phis[slot], self.slots[slot]))),
             None => self.b.abandon_loop(open),
         }
+        self.b.trips = outer_trips;
         self.scale_exits(header, entry_frequency);
         Some(())
     }
