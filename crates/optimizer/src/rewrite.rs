@@ -169,7 +169,9 @@ impl<'a> Rewriter<'a, '_> {
     /// Copies the nodes of a block that has been entered.
     pub fn copy_nodes(&mut self, pass: &mut dyn Pass, block: BlockId) -> Option<()> {
         let (old, block) = (self.old, &self.schedule[block]);
-        self.b.path.frequency = block.frequency; self.b.trips = self.schedule.loops_around(self.schedule.block_of(block.nodes[0])).map(|id| self.trips(id)).product();
+        self.b.path.frequency = block.frequency;
+        self.b.trips =
+            self.schedule.loops_around(self.schedule.block_of(block.nodes[0])).map(|id| self.trips(id)).product();
         block.nodes[1..].iter().filter(|&&node| *old.op(node) != Op::Phi).try_for_each(|&node| {
             self.b.graph.origin = old[node].origin;
             pass.node(self, node)
