@@ -168,6 +168,8 @@ options! {
     "Inliner" inliner: PolicyName = PolicyName::Priority,
     /// Remove allocations that do not escape.
     "DoEscapeAnalysis" escape_analysis: bool = true,
+    /// Copy short stretches of code where a merge would force an object to exist.
+    "DuplicateTails" duplicate_tails: bool = true,
     /// The longest array that escape analysis takes apart.
     "EliminateAllocationArraySizeLimit" virtual_array_limit: u32 = 64,
     /// Move checks in front of loops.

@@ -119,6 +119,8 @@ pub(super) struct Available {
     loads: Scoped<(Address, NodeId), NodeId>,
     /// What the constructor stored in a final field.
     finals: Scoped<Address, NodeId>,
+    /// The new objects and phis that have been stored or passed on.
+    pub escaped: Scoped<NodeId, ()>,
     pub anchored: Scoped<(Op, [NodeId; 2]), NodeId>,
 }
 
@@ -126,6 +128,7 @@ impl Available {
     pub fn clear(&mut self) {
         self.loads.clear();
         self.finals.clear();
+        self.escaped.clear();
         self.anchored.clear();
     }
 }

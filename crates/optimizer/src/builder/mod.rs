@@ -81,6 +81,7 @@ impl<'vm> Builder<'vm> {
         let all: smallvec::SmallVec<[NodeId; 8]> = [self.path.control].iter().chain(inputs).copied().collect();
         let node = self.graph.add(op, &all, ty);
         self.dominators.add(node, self.path.control);
+        self.note_escapes(node);
         self.path.control = node;
         self.path.memory.write(writes, node);
         self.path.checkpoint.take_if(|_| side_effect);

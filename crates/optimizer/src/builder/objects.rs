@@ -8,10 +8,12 @@ use sunda_ir::{
     Reference, Storage, Type, UnaryOp,
 };
 
-use super::{Address, Builder};
+use super::{Address, Builder, Path};
 
 /// How often a box is taken to come from the cache.
 const CACHED_PROBABILITY: f32 = 0.5;
+/// How many merges deep a phi of new objects is still recognised as one.
+const MERGES_SEEN_THROUGH: u32 = 2;
 
 impl Builder<'_> {
     /// A pure node that needs an anchor. One that is already safe here is reused; otherwise `make` gives both.
@@ -162,6 +164,41 @@ impl Builder<'_> {
             None if subtype == supertype => self.graph.int(1),
             None => self.graph.unique(Op::IsSubtype, &[subtype, supertype], Type::BOOLEAN),
         }
+    }
+
+    /// Notes the objects that a fixed node lets out of sight. This only guides tail duplication.
+    pub(super) fn note_escapes(&mut self, node: NodeId) {
+        let escaping = match (self.graph.op(node), self.graph.operands(node)) {
+            (Op::Store(..), &[base, _, value]) if self.is_allocation(base) && self.is_new(value, 0) => &[],
+            (Op::Store(..) | Op::Atomic(..), operands) => &operands[2..3],
+            (Op::Call(_), operands) => operands,
+            _ => &[],
+        };
+        for &value in escaping {
+            if self.is_new(value, 0) || *self.graph.op(value) == Op::Phi && self.graph.kind(value) == Kind::Reference {
+                self.available.escaped.insert(value, node, ());
+            }
+        }
+    }
+
+    fn is_new(&self, value: NodeId, merges: u32) -> bool {
+        match self.graph.op(value) {
+            Op::New { .. } | Op::NewArray(_) | Op::Box(_) => true,
+            Op::Phi if merges > 0 && *self.graph.op(self.graph.input(value, 0)) == Op::Merge => {
+                self.graph.operands(value).iter().all(|&input| self.is_new(input, merges - 1))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether a new object or a phi has certainly escaped by the end of a path.
+    pub fn has_escaped(&self, path: &Path, value: NodeId) -> bool {
+        self.available.escaped.get(&value, &self.dominators, path.control).is_some()
+    }
+
+    /// Whether a value is a new object that escape analysis is likely to remove.
+    pub fn is_unescaped(&self, path: &Path, value: NodeId) -> bool {
+        value != NodeId::NONE && self.is_new(value, MERGES_SEEN_THROUGH) && !self.has_escaped(path, value)
     }
 
     /// A new instance of an initialized class.

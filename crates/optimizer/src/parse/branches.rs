@@ -8,7 +8,6 @@ use sunda_classfile::{self as classfile, Bci, Condition, Instruction, Operands};
 use sunda_ir::{Comparison, Constant, Kind, NodeId, Op, Reason, Speculation, Switch, Weight};
 
 use super::{LoopShape, Parser};
-use crate::builder::Arrival;
 
 /// What each way of a branch is credited with besides its count, so that none is ever impossible.
 const PRIOR_COUNT: f32 = 0.1;
@@ -17,8 +16,6 @@ const PRIOR_COUNT_OF_THROW: f32 = 1e-5;
 /// How often a loop that has never run is taken to go round.
 const DEFAULT_TRIPS: f32 = 10.0;
 const MOST_TRIPS: f32 = 1e4;
-/// The most paths that each get their own copy of a test.
-const MOST_THREADED: usize = 6;
 
 impl Parser<'_, '_> {
     /// The count of each way of the instruction at `bci`, if the method has a profile.
@@ -150,31 +147,5 @@ impl Parser<'_, '_> {
             });
         }
         None
-    }
-
-    /// Goes on from an instruction that ended on several paths, and pushes its result.
-    ///
-    /// If the next instruction tests that result and some paths bring constants, each path is tested by itself, so
-    /// that `if (isEmpty())` branches once and keeps what the callee's own tests proved.
-    pub(super) fn join(&mut self, arrivals: Vec<Arrival>, next: Bci, following: Option<Instruction>) -> Option<()> {
-        let constant =
-            |(_, value): &Arrival| value.get().is_some_and(|value| self.b.graph.as_constant(value).is_some());
-        if let Some(Instruction::If { condition, operands, target }) = following
-            && operands.count() == 1
-            && (2..=MOST_THREADED).contains(&arrivals.len())
-            && arrivals.iter().any(constant)
-        {
-            for (path, value) in arrivals {
-                self.b.path = path;
-                self.push(value);
-                self.move_to(next);
-                self.checkpoint();
-                self.execute_if(condition, operands, target);
-            }
-            return None;
-        }
-        let value = self.b.merge_arrivals(arrivals)?;
-        value.get().into_iter().for_each(|value| self.push(value));
-        Some(())
     }
 }

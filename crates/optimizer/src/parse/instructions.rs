@@ -13,13 +13,8 @@ use crate::call::{self, Arguments, Callee, Invocation};
 use crate::context::{kind_of, storage_of};
 
 impl<'vm> Parser<'_, 'vm> {
-    /// Runs an instruction. `next` is the index after it, and `following` the instruction there if it is in the block.
-    pub(super) fn execute(
-        &mut self,
-        instruction: Instruction,
-        next: Bci,
-        following: Option<Instruction>,
-    ) -> Option<()> {
+    /// Runs an instruction. `next` is the index after it, and `end` that after its block.
+    pub(super) fn execute(&mut self, instruction: Instruction, next: Bci, end: Bci) -> Option<()> {
         let value = match instruction {
             Instruction::Null => self.b.constant(Constant::Null),
             Instruction::Int(value) => self.b.constant(Constant::Int(value)),
@@ -35,7 +30,7 @@ impl<'vm> Parser<'_, 'vm> {
                 let converted = self.b.graph.unary(UnaryOp::Convert(storage.kind()), value);
                 self.b.graph.narrow(storage, converted)
             }
-            Instruction::Compare { kind, unordered } => self.compare(kind_of(kind), unordered, next, following)?,
+            Instruction::Compare { kind, unordered } => self.compare(kind_of(kind), unordered, next, end)?,
             Instruction::ArrayLength => {
                 let array = self.pop(Kind::Reference);
                 self.null_check(array)?;
@@ -46,18 +41,13 @@ impl<'vm> Parser<'_, 'vm> {
             Instruction::New(_) => self.new_instance()?,
             Instruction::NewPrimitiveArray(_) | Instruction::NewReferenceArray(_) => self.new_array()?,
             Instruction::NewMultiArray { dimensions, .. } => self.new_multi_array(dimensions.into())?,
-            _ => return self.execute_for_effect(instruction, next, following),
+            _ => return self.execute_for_effect(instruction, next, end),
         };
         self.push(value);
         Some(())
     }
 
-    fn execute_for_effect(
-        &mut self,
-        instruction: Instruction,
-        next: Bci,
-        following: Option<Instruction>,
-    ) -> Option<()> {
+    fn execute_for_effect(&mut self, instruction: Instruction, next: Bci, end: Bci) -> Option<()> {
         match instruction {
             Instruction::Store { kind, local } => {
                 self.slots[local as usize + kind.slots() as usize - 1] = NodeId::NONE;
@@ -84,13 +74,13 @@ impl<'vm> Parser<'_, 'vm> {
             Instruction::CheckCast(_) => self.check_cast()?,
             Instruction::InstanceOf(_) => {
                 let arrivals = self.instance_of()?;
-                self.join(arrivals, next, following)?;
+                self.fork(arrivals, next, end)?;
             }
             Instruction::Invoke(kind, index) => {
                 let invocation = self.invocation(kind, index)?;
                 let outcomes = call::invoke(self.b, invocation);
                 self.throw(outcomes.throws);
-                self.join(outcomes.returns, next, following)?;
+                self.fork(outcomes.returns, next, end)?;
             }
             Instruction::MonitorEnter => {
                 let object = self.pop(Kind::Reference);
@@ -165,10 +155,12 @@ impl<'vm> Parser<'_, 'vm> {
     }
 
     /// A three-way comparison, which is nearly always one half of a branch.
-    fn compare(&mut self, kind: Kind, unordered: i8, next: Bci, following: Option<Instruction>) -> Option<NodeId> {
+    fn compare(&mut self, kind: Kind, unordered: i8, next: Bci, end: Bci) -> Option<NodeId> {
         let right = self.pop(kind);
         let left = self.pop(kind);
-        if let Some(Instruction::If { condition, operands: Operands::IntWithZero, target }) = following {
+        if let Some(Instruction::If { condition, operands: Operands::IntWithZero, target }) =
+            (next < end).then(|| self.code.decode(next).0)
+        {
             let taken = self.condition(condition, left, right, unordered);
             self.move_to(next);
             self.branch(taken, target)?;

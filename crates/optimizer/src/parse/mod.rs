@@ -7,6 +7,8 @@
 mod branches;
 mod exceptions;
 mod instructions;
+mod lanes;
+mod loops;
 mod objects;
 mod shape;
 
@@ -18,16 +20,12 @@ use sunda_ir::{Constant, Entry, Frame, Graph, Kind, NodeId, Op, Origin, ProfileI
 
 pub(crate) use shape::Shape;
 
-use crate::builder::{Arrival, Builder, Path};
+use crate::builder::{Arrival, Builder};
 use crate::call::Outcomes;
 use crate::context::kind_of;
 use crate::{Bailout, MethodInfo, Request};
+use lanes::Lane;
 use shape::{Element, LoopShape};
-
-/// The most iterations that are peeled from a loop that walks a list of new objects.
-const MOST_PEELS: usize = 16;
-/// The nodes, dead ones too, at which a compilation is given up.
-const MOST_NODES: usize = 1_000_000;
 
 /// The locals and then the operand stack, one node a slot.
 type Slots = Vec<NodeId>;
@@ -49,7 +47,11 @@ struct Parser<'a, 'vm> {
     bci: Bci,
     slots: Slots,
     /// The paths that have reached each block.
-    pending: Vec<Vec<(Path, Slots)>>,
+    pending: Vec<Vec<Lane>>,
+    /// The paths that have reached a point inside the current block.
+    forked: (Bci, Vec<Lane>),
+    /// The graph's size when paths were first kept apart, while they still are.
+    split_at: Option<usize>,
     /// The blocks of each loop being parsed that the profile has never seen end.
     unfinished_loops: Vec<Vec<BlockId>>,
     outcomes: Outcomes,
@@ -131,6 +133,8 @@ impl<'a, 'vm> Parser<'a, 'vm> {
             bci: 0,
             slots: vec![NodeId::NONE; code.max_locals as usize],
             pending: vec![Vec::new(); flow.blocks.len()],
+            forked: Default::default(),
+            split_at: None,
             unfinished_loops: Vec::new(),
             outcomes: Outcomes::default(),
         }
@@ -251,112 +255,6 @@ impl<'a, 'vm> Parser<'a, 'vm> {
                 Element::Loop(shape) => self.run_loop(shape),
             }
         }
-    }
-
-    fn run_pending(&mut self, block: BlockId) {
-        if self.pending[block].len() > 1
-            && matches!(self.code.decode(self.flow.blocks[block].start).0, Instruction::Return(_))
-        {
-            // Separate returns let a caller that tests the result skip the test.
-            for arrival in std::mem::take(&mut self.pending[block]) {
-                (self.b.path, self.slots) = arrival;
-                self.run_block(block);
-            }
-        } else if self.take_pending(block).is_some() {
-            self.run_block(block);
-        }
-    }
-
-    /// Merges the paths that have reached a block, and goes on from there.
-    fn take_pending(&mut self, block: BlockId) -> Option<()> {
-        let mut arrivals = std::mem::take(&mut self.pending[block]);
-        self.move_to(self.flow.blocks[block].start);
-        if arrivals.len() <= 1 {
-            (self.b.path, self.slots) = arrivals.pop()?;
-            return Some(());
-        }
-        let (paths, frames): (Vec<Path>, Vec<Slots>) = arrivals.into_iter().unzip();
-        let column = |slot: usize| frames.iter().map(|slots| slots[slot]).collect();
-        let columns: Vec<Vec<NodeId>> = (0..frames[0].len()).map(column).collect();
-        self.slots = self.b.merge(paths, &columns)?;
-        Some(())
-    }
-
-    fn run_block(&mut self, block: BlockId) -> Option<()> {
-        if self.b.graph.node_count() > MOST_NODES {
-            self.b.cx.bailout = Some(Bailout::TooLarge);
-            return None;
-        }
-        let end = self.flow.blocks[block].end;
-        self.move_to(self.flow.blocks[block].start);
-        while self.bci < end {
-            let (instruction, next) = self.code.decode(self.bci);
-            if needs_checkpoint(instruction) {
-                self.checkpoint();
-            }
-            let following = (next < end).then(|| self.code.decode(next).0);
-            self.execute(instruction, next, following)?;
-            self.move_to(next);
-        }
-        self.jump(end)
-    }
-
-    fn run_loop(&mut self, shape: &LoopShape) {
-        let (trips, has_ended) = self.loop_profile(shape);
-        self.unfinished_loops.extend((!has_ended).then(|| shape.blocks.clone()));
-        self.peel_and_run_loop(shape, trips);
-        self.unfinished_loops.truncate(self.unfinished_loops.len() - usize::from(!has_ended));
-    }
-
-    fn peel_and_run_loop(&mut self, shape: &LoopShape, trips: f32) -> Option<()> {
-        if shape.blocks[1..].iter().any(|&block| !self.pending[block].is_empty()) {
-            self.run_elements(&shape.body);
-        }
-        self.take_pending(shape.header)?;
-        let first_node = NodeId(self.b.graph.node_count() as u32);
-        for _ in 0..MOST_PEELS {
-            // A walk along objects that this graph made unrolls completely, and shows each one's class.
-            let walks = |&local: &usize| self.b.is_allocation(self.slots[local]) && self.slots[local] < first_node;
-            if !shape.links.iter().any(walks) {
-                break;
-            }
-            self.run_block(shape.header);
-            self.run_elements(&shape.body);
-            self.take_pending(shape.header)?;
-        }
-        self.checkpoint();
-        let entry_frequency = self.b.path.frequency;
-        let open = self.b.begin_loop(trips, [sunda_ir::Writes::Mutable]);
-        let outer_trips = self.b.trips;
-        self.b.trips *= trips;
-        let header = open.header;
-        let changes = |slot: &usize| self.slots[*slot] != NodeId::NONE && shape.assigns.get(*slot).is_none_or(|&it| it);
-        let carried: SmallVec<[usize; 8]> = (0..self.slots.len()).filter(changes).collect();
-        for &slot in &carried {
-            let ty = Type::of(self.b.graph.kind(self.slots[slot]));
-            self.slots[slot] = self.b.loop_phi(&open, self.slots[slot], ty);
-        }
-        let phis = self.slots.clone();
-        self.checkpoint();
-        self.b.append_with_state(Op::Poll, &[], Type::Void);
-        self.run_block(shape.header);
-        self.run_elements(&shape.body);
-        match self.take_pending(shape.header) {
-            Some(()) => self.b.close_loop(open, carried.iter().map(|&slot| (phis[slot], self.slots[slot]))),
-            None => self.b.abandon_loop(open),
-        }
-        self.b.trips = outer_trips;
-        self.scale_exits(header, entry_frequency);
-        Some(())
-    }
-
-    /// Makes the paths that have left a loop as frequent, together, as the one that entered it.
-    fn scale_exits(&mut self, header: NodeId, entry_frequency: f32) {
-        let waiting = self.pending.iter_mut().flatten().map(|(path, _)| path);
-        let leaving = self.outcomes.returns.iter_mut().chain(&mut self.outcomes.throws).map(|(path, _)| path);
-        let exits: Vec<&mut Path> = waiting.chain(leaving).filter(|path| path.control >= header).collect();
-        let total = exits.iter().map(|path| path.frequency).sum::<f32>().max(f32::MIN_POSITIVE);
-        exits.into_iter().for_each(|path| path.frequency = entry_frequency * (path.frequency / total));
     }
 
     /// Ends the current path at the start of a block.
