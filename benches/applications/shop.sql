@@ -1,0 +1,14 @@
+CREATE TABLE customer(id INT PRIMARY KEY, name VARCHAR(40), region INT);
+CREATE TABLE product(id INT PRIMARY KEY, title VARCHAR(60), price DECIMAL(10, 2));
+CREATE TABLE purchase(id BIGINT PRIMARY KEY, customer INT REFERENCES customer, product INT REFERENCES product, amount INT, placed DATE);
+INSERT INTO customer SELECT x, 'customer ' || x, MOD(x, 23) FROM SYSTEM_RANGE(1, 20000);
+INSERT INTO product SELECT x, 'product ' || MOD(x * 7919, 100003), MOD(x * 7919, 10000) / 100.0 FROM SYSTEM_RANGE(1, 5000);
+INSERT INTO purchase SELECT x, 1 + MOD(x * 31, 20000), 1 + MOD(x * 17, 5000), 1 + MOD(x, 9), DATEADD(DAY, MOD(x, 730), DATE '2024-01-01') FROM SYSTEM_RANGE(1, 500000);
+CREATE INDEX by_day ON purchase(placed);
+UPDATE purchase SET amount = amount + 1 WHERE MOD(id, 5) = 0;
+DELETE FROM purchase WHERE amount = 3;
+SELECT region, COUNT(*), SUM(price * amount) FROM purchase JOIN customer c ON customer = c.id JOIN product p ON product = p.id GROUP BY region ORDER BY region;
+SELECT name, RANK() OVER (ORDER BY SUM(amount) DESC) FROM purchase JOIN customer c ON customer = c.id GROUP BY name ORDER BY 2, 1 LIMIT 5;
+SELECT EXTRACT(MONTH FROM placed) m, COUNT(DISTINCT customer), MEDIAN(amount) FROM purchase GROUP BY m ORDER BY m;
+SELECT COUNT(*) FROM product a JOIN product b ON a.price < b.price WHERE a.title LIKE '%77%';
+SELECT COUNT(*) FROM customer c WHERE EXISTS (SELECT 1 FROM purchase WHERE customer = c.id AND amount > 9 AND placed > DATE '2025-06-01');
