@@ -2,6 +2,7 @@
 
 mod laboratory;
 mod launcher;
+mod limits;
 mod process;
 mod programs;
 mod snapshot;

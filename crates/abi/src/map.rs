@@ -16,7 +16,7 @@ pub const DIRTY_CARD: u8 = 1;
 pub const METADATA: Range<u32> = 0x0100_0000..0x1100_0000;
 /// Machine code, as mapped for execution. It is written through a second mapping.
 pub const CODE: Range<u32> = 0x1100_0000..0x2100_0000;
-/// Objects that never move or die: class mirrors, static fields and the root cells behind embedded constants.
+/// Objects that never move: class mirrors, static fields and the root cells behind embedded constants.
 pub const PINNED_HEAP: Range<u32> = 0x2100_0000..0x2900_0000;
 /// All other objects.
 pub const MOVING_HEAP: Range<u32> = 0x2900_0000..0xffe0_0000;

@@ -45,8 +45,8 @@ pub struct ClassHeader {
     pub key: u32,
     pub supertype_mask: u32,
     pub supertypes: u32,
-    /// The runtime's number for this class.
-    pub index: u32,
+    /// A pinned object that every instance keeps alive, and the class with it. Zero if the class is never unloaded.
+    pub keeper: u32,
     /// The superclasses from `Object` down, this class included, padded with zeros.
     pub display: [u32; DISPLAY_DEPTH],
 }

@@ -67,6 +67,13 @@ impl Cards {
         }
     }
 
+    /// Notes zeroed memory, in which a walk may start anywhere.
+    pub fn record_gap(&mut self, range: Range<u32>) {
+        for card in (range.start.next_multiple_of(CARD_BYTES)..range.end).step_by(CARD_BYTES as usize) {
+            self.set_first_object(card, card);
+        }
+    }
+
     #[inline(always)]
     pub fn set_first_object(&mut self, card: u32, object: u32) {
         // SAFETY: the table has an entry for every card of the heap.

@@ -3,13 +3,16 @@
 //! Marking sets a bit for every word of a live object. An object's new address is the count of bits before it, which
 //! a running total a block makes one lookup. Objects therefore need no forwarding pointers, and one pass both moves
 //! them and updates their slots. The objects before the first gap stay where they are.
+//!
+//! Pinned objects are marked like any others, and swept. An object also marks its class's keeper, which is all that
+//! the heap knows of class unloading.
 
 use std::io;
 use std::ops::Range;
 use std::ptr;
 
 use sunda_abi::Shape;
-use sunda_abi::map::MOVING_HEAP;
+use sunda_abi::map::{MOVING_HEAP, PINNED_HEAP};
 use sunda_abi::object::ALIGNMENT;
 
 use crate::Roots;
@@ -37,27 +40,24 @@ pub struct Compaction {
 /// As for [`Heap::collect`](crate::Heap::collect).
 pub unsafe fn compact(spaces: &mut Spaces, clear_soft: bool, roots: &mut dyn Roots) -> Compaction {
     let regions = [spaces.old.occupied(), spaces.eden.occupied(), spaces.survivors.occupied()];
-    let pinned = spaces.pinned.occupied();
+    let pinned = spaces.pinned.touched();
     // SAFETY: the world is stopped, so the roots and every object reached from them are the collector's alone.
     unsafe {
         let mut pending = PendingList::take(roots);
         let referent_offset = pending.layout.referent;
         let mut marker = Marker::new(&mut spaces.live_map, referent_offset, clear_soft);
-        walk(pinned.clone(), |object| {
-            object.visit_slots(EVERYWHERE, referent_offset, |slot| marker.keep_alive(load(slot)));
-        });
+        roots.visit_weak_arrays(&mut |array| marker.live.mark(Object::at(array)));
+        roots.visit_held(&mut |object| marker.keep_alive(object));
         marker.keep_alive(pending.head);
         roots.visit_strong(&mut |slot| marker.keep_alive(*slot & !(ALIGNMENT - 1)));
         let kept_soft_references = marker.kept_soft_references;
         let cleared = marker.clear_references();
 
+        let top = spaces.live_map.plan(&regions);
+        sweep_pinned(spaces, referent_offset);
         let live = &mut spaces.live_map;
-        let top = live.plan(&regions);
         let update = |slot| store(slot, live.new_address(load(slot)));
-        walk(pinned.clone(), |object| object.visit_slots(EVERYWHERE, referent_offset, update));
         roots.visit_strong(&mut |slot| update_root(slot, |object| live.new_address(object)));
-        let survivor = |object| if live.is_dead(object) { 0 } else { live.new_address(object) };
-        roots.visit_weak(&mut |slot| update_root(slot, survivor));
 
         let mut destination = MOVING_HEAP.start;
         for region in &regions {
@@ -89,6 +89,27 @@ pub unsafe fn compact(spaces: &mut Spaces, clear_soft: bool, roots: &mut dyn Roo
     }
 }
 
+/// Frees the dead pinned objects, and updates the others. Only a weak array's slot can hold a dead object.
+///
+/// # Safety
+///
+/// The world must be stopped, with its live objects marked and planned.
+unsafe fn sweep_pinned(spaces: &mut Spaces, referent_offset: u32) {
+    let (live, mut dead) = (&spaces.live_map, Vec::<Range<u32>>::new());
+    let survivor = |object| if live.is_dead(object) { 0 } else { live.new_address(object) };
+    // SAFETY: promised by the caller.
+    unsafe {
+        walk(spaces.pinned.touched(), |object @ Object { address, size, .. }| match dead.last_mut() {
+            _ if !live.is_dead(address) => {
+                object.visit_slots(EVERYWHERE, referent_offset, |slot| store(slot, survivor(load(slot))));
+            }
+            Some(run) if run.end == address => run.end += size,
+            _ => dead.push(address..address + size),
+        });
+    }
+    dead.into_iter().for_each(|run| spaces.free_pinned(run));
+}
+
 /// # Safety
 ///
 /// Both ranges of `size` bytes must be mapped, and `to` must be below `from`.
@@ -114,7 +135,7 @@ struct Block {
     destination: u32,
 }
 
-/// The marks of the moving spaces. All are clear between collections.
+/// The marks of all spaces. All are clear between collections.
 pub struct LiveMap {
     blocks: Mapping,
     /// Nothing below this moves.
@@ -122,24 +143,25 @@ pub struct LiveMap {
 }
 
 impl LiveMap {
-    pub fn map(heap_bytes: u32) -> io::Result<LiveMap> {
-        let blocks = Mapping::anywhere((heap_bytes / BLOCK_BYTES) as usize * size_of::<Block>())?;
+    /// Maps the marks for every address of the heap below `end`.
+    pub fn map(end: u32) -> io::Result<LiveMap> {
+        let blocks = Mapping::anywhere(((end - PINNED_HEAP.start) / BLOCK_BYTES) as usize * size_of::<Block>())?;
         Ok(LiveMap { blocks, first_gap: MOVING_HEAP.start })
     }
 
-    /// The block of an address in the moving spaces, and the address's word within it.
+    /// The block of an address in the heap, and the address's word within it.
     #[inline(always)]
     fn locate(&self, address: u32) -> (*mut Block, u32) {
-        let index = (address - MOVING_HEAP.start) / BLOCK_BYTES;
+        let index = (address - PINNED_HEAP.start) / BLOCK_BYTES;
         ((self.blocks.start() as *mut Block).wrapping_add(index as usize), address / ALIGNMENT % WORDS_PER_BLOCK)
     }
 
-    /// Whether a reference points at an unmarked object of the moving spaces.
+    /// Whether a reference points at an unmarked object.
     #[inline(always)]
     fn is_dead(&self, object: u32) -> bool {
-        object >= MOVING_HEAP.start && {
+        object != 0 && {
             let (block, word) = self.locate(object);
-            // SAFETY: every address of the moving spaces has a block.
+            // SAFETY: every address of the heap has a block.
             unsafe { (*block).live_words >> word & 1 == 0 }
         }
     }
@@ -148,7 +170,7 @@ impl LiveMap {
     fn mark(&mut self, object: Object) {
         let (mut block, mut word) = self.locate(object.address);
         let mut words = object.size / ALIGNMENT;
-        // SAFETY: every address of the moving spaces has a block, and the object lies within them.
+        // SAFETY: every address of the heap has a block.
         unsafe {
             while word + words > WORDS_PER_BLOCK {
                 (*block).live_words |= u64::MAX << word;
@@ -164,7 +186,7 @@ impl LiveMap {
         let mut top = MOVING_HEAP.start;
         self.first_gap = top;
         for address in regions.iter().flat_map(|region| region.clone().step_by(BLOCK_BYTES as usize)) {
-            // SAFETY: every address of the moving spaces has a block.
+            // SAFETY: every address of the heap has a block.
             let block = unsafe { &mut *self.locate(address).0 };
             block.destination = top;
             if top == address {
@@ -182,7 +204,7 @@ impl LiveMap {
             return object;
         }
         let (block, word) = self.locate(object);
-        // SAFETY: every address of the moving spaces has a block.
+        // SAFETY: every address of the heap has a block.
         let block = unsafe { &*block };
         block.destination + (block.live_words & ((1 << word) - 1)).count_ones() * ALIGNMENT
     }
@@ -192,7 +214,7 @@ impl LiveMap {
         let mut address = range.start;
         while address < range.end {
             let (block, word) = self.locate(address);
-            // SAFETY: every address of the moving spaces has a block.
+            // SAFETY: every address of the heap has a block.
             let ahead = unsafe { (*block).live_words } >> word;
             if ahead != 0 {
                 return Some(address + ahead.trailing_zeros() * ALIGNMENT);
@@ -253,7 +275,7 @@ impl Marker<'_> {
     fn note(&mut self, slot: u32) {
         // SAFETY: `slot` is a reference slot of an object.
         let object = unsafe { load(slot) };
-        if object >= MOVING_HEAP.start {
+        if object != 0 {
             self.objects.push(object);
         }
     }
@@ -261,6 +283,9 @@ impl Marker<'_> {
     #[inline(always)]
     fn scan(&mut self, object: Object) {
         self.live.mark(object);
+        if self.live.is_dead(object.class_keeper()) {
+            self.objects.push(object.class_keeper());
+        }
         object.fields().rev().for_each(|slot| self.note(slot));
         match object.shape() {
             Shape::Instance | Shape::PrimitiveArray => {}

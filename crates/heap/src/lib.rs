@@ -6,7 +6,7 @@
 //!
 //! Threads bump-allocate in zeroed buffers cut from eden. A young collection (`scavenge`) copies the nursery's live
 //! objects to a survivor space, or to old space once they have aged. A full collection (`compact`) slides every live
-//! object to the bottom of old space. `sizing` decides how large each space is.
+//! object to the bottom of old space, and sweeps pinned space. `sizing` decides how large each space is.
 //!
 //! Invariants:
 //! - A reference is young exactly when it is at or above the start of eden.
@@ -20,6 +20,7 @@ mod compact;
 mod memory;
 mod object;
 mod references;
+mod reusable;
 mod scavenge;
 mod sizing;
 mod spaces;
@@ -34,6 +35,7 @@ use sunda_abi::object::ALIGNMENT;
 
 pub use cards::{mark_card, mark_cards};
 pub use object::object_size;
+pub use reusable::ReusableSpace;
 use sizing::Sizing;
 use spaces::{Block, Spaces};
 
@@ -42,15 +44,18 @@ const BUFFER_BYTES: u32 = 32 * 1024;
 /// A larger object is placed by itself, so that the thread keeps what is left of its buffer.
 const LARGEST_BUFFERED_OBJECT: u32 = BUFFER_BYTES / 8;
 
-/// The references into the heap that the runtime holds. Pinned objects are roots too, and need not be reported.
+/// The references into the heap that the runtime holds.
 ///
 /// A slot may hold null, and may carry a tag in its low three bits, which is kept. The collector may ask for the
 /// slots more than once in a collection, and each request must visit each slot exactly once.
 pub trait Roots {
     /// Visits the slots that keep their objects alive.
     fn visit_strong(&mut self, visit: &mut dyn FnMut(*mut u32));
-    /// Visits the slots that are set to null when their objects die.
-    fn visit_weak(&mut self, visit: &mut dyn FnMut(*mut u32));
+    /// Visits the further objects that a full collection keeps. Each is pinned, or is held by a pinned slot, so a young
+    /// collection keeps it anyway and nothing needs updating when it moves.
+    fn visit_held(&mut self, visit: &mut dyn FnMut(u32));
+    /// Visits the pinned arrays whose elements a full collection sets to null rather than keeps alive.
+    fn visit_weak_arrays(&mut self, visit: &mut dyn FnMut(u32));
     /// Where `java.lang.ref.Reference` keeps its fields.
     fn reference_layout(&self) -> ReferenceLayout;
     /// The head of the list of cleared `Reference`s, chained through `discovered`. The collector treats it as strong,
@@ -148,10 +153,16 @@ impl Heap {
         Some(block.zeroed())
     }
 
-    /// Returns `size` zeroed bytes that never move or die, or `None` when pinned space is full. The caller writes the
-    /// class as for [`Heap::allocate`], and marks the card of every reference it stores.
+    /// Returns `size` zeroed bytes that never move, or `None` when pinned space is full. The caller writes the class as
+    /// for [`Heap::allocate`], and marks the card of every reference it stores. The bytes may hold several objects, if
+    /// those die together.
     pub fn allocate_pinned(&self, size: u64) -> Option<u32> {
         self.state.lock().spaces.take_pinned(aligned_size(size)?)
+    }
+
+    /// The bytes left in pinned space.
+    pub fn pinned_room(&self) -> u32 {
+        self.state.lock().spaces.pinned.free()
     }
 
     /// Takes back a thread's allocation buffer.
@@ -183,9 +194,10 @@ impl Heap {
     /// Describes pinned and old space, which after a full collection hold all the objects there are.
     pub fn settled(&self) -> Settled {
         let Spaces { pinned, old, cards, .. } = &self.state.lock().spaces;
-        let starts = [pinned, old].into_iter().flat_map(|space| space.occupied().step_by(cards::CARD_BYTES as usize));
+        let starts =
+            [pinned.touched(), old.occupied()].into_iter().flat_map(|space| space.step_by(cards::CARD_BYTES as usize));
         let first_objects = starts.map(|card| (card, cards.first_object(card))).collect();
-        Settled { pinned_bytes: pinned.used(), old_bytes: old.used(), first_objects }
+        Settled { pinned_bytes: pinned.touched().len() as u32, old_bytes: old.used(), first_objects }
     }
 
     /// Takes over the objects of another heap.

@@ -32,7 +32,7 @@ impl Object {
     /// `address` must be a reference to an object whose class and length are written, and which is not forwarded.
     #[inline(always)]
     pub unsafe fn at(address: u32) -> Object {
-        // SAFETY: the object names a class header, which is never freed, and an array has a length.
+        // SAFETY: the object names a class header, which outlives it, and an array has a length.
         unsafe {
             let class = &*pointer::<ClassHeader>(load(address + CLASS as u32));
             let size = match class.instance_size {
@@ -53,6 +53,12 @@ impl Object {
         self.class.shape
     }
 
+    /// The object that keeps this one's class loaded, or null.
+    #[inline(always)]
+    pub fn class_keeper(self) -> u32 {
+        self.class.keeper
+    }
+
     #[inline(always)]
     pub fn is_reference(self) -> bool {
         matches!(self.shape(), Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference)
@@ -63,7 +69,7 @@ impl Object {
     pub fn fields(self) -> impl DoubleEndedIterator<Item = u32> {
         let offsets: &[u32] = match self.class.reference_count {
             0 => &[],
-            // SAFETY: a class header points at that many offsets, which are never freed or changed.
+            // SAFETY: a class header points at that many offsets, which last as long and never change.
             count => unsafe { slice::from_raw_parts(pointer(self.class.reference_offsets), count.into()) },
         };
         offsets.iter().map(move |offset| self.address + offset)
@@ -99,7 +105,7 @@ pub fn slots(bytes: Range<u32>) -> impl DoubleEndedIterator<Item = u32> {
     (bytes.start / REFERENCE_SIZE..bytes.end / REFERENCE_SIZE).map(|index| index * REFERENCE_SIZE)
 }
 
-/// Visits the objects that start in `range`. Memory that was allocated but never given a class is stepped over.
+/// Visits the objects that start in `range`. Memory that is free, or was never given a class, is stepped over.
 ///
 /// # Safety
 ///
@@ -121,7 +127,7 @@ pub unsafe fn walk(range: Range<u32>, mut visit: impl FnMut(Object)) {
     }
 }
 
-/// Replaces the reference in a root slot, keeping its tag unless it becomes null.
+/// Replaces the reference in a root slot, keeping its tag.
 ///
 /// # Safety
 ///
@@ -133,7 +139,7 @@ pub unsafe fn update_root(slot: *mut u32, update: impl FnOnce(u32) -> u32) {
         let tag = *slot % ALIGNMENT;
         let (old, new) = (*slot - tag, update(*slot - tag));
         if new != old {
-            *slot = if new == 0 { 0 } else { new + tag };
+            *slot = new + tag;
         }
     }
 }

@@ -1,7 +1,5 @@
 //! The list of cleared `java.lang.ref.Reference`s that wait for the class library's reference handler.
 
-use sunda_abi::map::PINNED_HEAP;
-
 use crate::cards::mark_card;
 use crate::memory::store;
 use crate::{ReferenceLayout, Roots};
@@ -43,15 +41,8 @@ impl PendingList {
 
     /// Returns whether the list grew.
     pub fn put_back(self) -> bool {
-        // SAFETY: the root is valid, as promised to `take`, and a collection implies a heap.
-        unsafe {
-            *self.root = self.head;
-            if let Ok(slot) = u32::try_from(self.root as usize)
-                && PINNED_HEAP.contains(&slot)
-            {
-                mark_card(slot);
-            }
-        }
+        // SAFETY: the root is valid, as promised to `take`.
+        unsafe { *self.root = self.head };
         self.grew
     }
 }

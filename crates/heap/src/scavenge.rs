@@ -2,8 +2,8 @@
 //! its first child.
 //!
 //! A copied object's class word becomes its new address plus [`FORWARDED`]. The work list holds slots, outside the
-//! spaces being emptied, that still point into them. Soft references, and references in old space, count as strong
-//! until a full collection.
+//! spaces being emptied, that still point into them. Soft references, weak arrays, and references in old space
+//! count as strong until a full collection.
 
 use std::ops::Range;
 use std::ptr;
@@ -46,7 +46,7 @@ pub struct Survival {
 /// As for [`Heap::collect`](crate::Heap::collect), and old space must have room for the whole nursery.
 pub unsafe fn scavenge(spaces: &mut Spaces, tenuring: Tenuring, roots: &mut dyn Roots) -> Survival {
     let to = spaces.spare_survivors;
-    let remembered = [spaces.pinned.occupied(), spaces.old.occupied()];
+    let remembered = [spaces.pinned.touched(), spaces.old.occupied()];
     // SAFETY: the world is stopped, so the roots and every object reached from them are the collector's alone.
     unsafe {
         let mut pending = PendingList::take(roots);
@@ -68,7 +68,6 @@ pub unsafe fn scavenge(spaces: &mut Spaces, tenuring: Tenuring, roots: &mut dyn 
         pending.head = scavenger.keep_alive(pending.head);
         roots.visit_strong(&mut |slot| update_root(slot, |object| scavenger.keep_alive(object)));
         scavenger.clear_references(&mut pending);
-        roots.visit_weak(&mut |slot| update_root(slot, |object| scavenger.survivor(object)));
 
         let (kept, old) = (scavenger.survivors, scavenger.old);
         spaces.old = old;

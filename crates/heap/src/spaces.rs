@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use sunda_abi::map::{MOVING_HEAP, PINNED_HEAP};
 
+use crate::ReusableSpace;
 use crate::cards::{Cards, mark_cards};
 use crate::compact::LiveMap;
 use crate::memory::{Mapping, PAGE_BYTES, pointer};
@@ -67,7 +68,8 @@ impl Block {
 
 /// All of the heap's memory.
 pub struct Spaces {
-    pub pinned: Space,
+    /// Its gaps are zeroed.
+    pub pinned: ReusableSpace,
     /// Ends where eden starts.
     pub old: Space,
     pub eden: Space,
@@ -90,13 +92,13 @@ impl Spaces {
         let (start, end) = (MOVING_HEAP.start, MOVING_HEAP.start + bytes);
         let eden_end = end - 2 * survivor_bytes;
         Ok(Spaces {
-            pinned: Space::empty(PINNED_HEAP),
+            pinned: ReusableSpace::new(PINNED_HEAP),
             old: Space::empty(start..eden_end),
             eden: Space::empty(eden_end..eden_end),
             survivors: Space::empty(eden_end..end - survivor_bytes),
             spare_survivors: Space::empty(end - survivor_bytes..end),
             cards: Cards::map(end)?,
-            live_map: LiveMap::map(bytes)?,
+            live_map: LiveMap::map(end)?,
             old_high_water: start,
             uses_huge_pages: false,
             moving: Mapping::fixed(start..end)?,
@@ -138,6 +140,14 @@ impl Spaces {
         let start = self.pinned.take(size)?;
         self.cards.record_object(start, size);
         Some(start)
+    }
+
+    /// Frees dead objects.
+    pub fn free_pinned(&mut self, range: Range<u32>) {
+        // SAFETY: the range is mapped, and nothing refers to what it held.
+        unsafe { pointer::<u8>(range.start).write_bytes(0, range.len()) };
+        self.cards.record_gap(range.clone());
+        self.pinned.give_back(range);
     }
 
     /// Records that a compaction has left all live objects below `old_top`.

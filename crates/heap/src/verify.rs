@@ -23,8 +23,8 @@ pub unsafe fn verify(spaces: &Spaces, roots: &mut dyn Roots) -> Result<(), Strin
         let mut note_root = |slot: *mut u32| work.push((slot as usize, *slot & !(ALIGNMENT - 1)));
         note_root(roots.pending_references());
         roots.visit_strong(&mut note_root);
-        roots.visit_weak(&mut note_root);
-        walk(spaces.pinned.occupied(), |object| work.push((0, object.address)));
+        roots.visit_held(&mut |object| work.push((0, object)));
+        walk(spaces.pinned.touched(), |object| work.push((0, object.address)));
     }
     let mut seen = HashSet::new();
     while let Some((holder, address)) = work.pop() {
@@ -50,8 +50,8 @@ pub unsafe fn verify(spaces: &Spaces, roots: &mut dyn Roots) -> Result<(), Strin
 }
 
 fn checked_object(spaces: &Spaces, address: u32) -> Result<Object, &'static str> {
-    let in_use = [spaces.pinned, spaces.old, spaces.eden, spaces.survivors];
-    let space = in_use.iter().find(|space| space.occupied().contains(&address)).ok_or("is in no space")?;
+    let in_use = [spaces.pinned.touched(), spaces.old.occupied(), spaces.eden.occupied(), spaces.survivors.occupied()];
+    let space = in_use.iter().find(|space| space.contains(&address)).ok_or("is in no space")?;
     if !address.is_multiple_of(ALIGNMENT) {
         return Err("is misaligned");
     }
@@ -62,5 +62,5 @@ fn checked_object(spaces: &Spaces, address: u32) -> Result<Object, &'static str>
     }
     // SAFETY: the class lies in the metadata range, which is readable.
     let object = unsafe { Object::at(address) };
-    if object.size > space.top - address { Err("overruns its space") } else { Ok(object) }
+    if object.size > space.end - address { Err("overruns its space") } else { Ok(object) }
 }

@@ -68,8 +68,20 @@ fn exclusive_classes() -> MutexGuard<'static, ()> {
 #[derive(Default)]
 struct Slots {
     strong: Vec<u32>,
-    weak: Vec<u32>,
+    /// Pinned objects.
+    held: Vec<u32>,
+    weak_array: u32,
     pending: u32,
+}
+
+impl Slots {
+    fn weak_slot(&self, index: usize) -> u32 {
+        self.weak_array + ARRAY_DATA as u32 + 4 * index as u32
+    }
+
+    fn weak(&self) -> Vec<u32> {
+        (0..ROOT_COUNT).map(|index| read(self.weak_slot(index))).collect()
+    }
 }
 
 impl Roots for Slots {
@@ -77,8 +89,12 @@ impl Roots for Slots {
         self.strong.iter_mut().for_each(|slot| visit(slot));
     }
 
-    fn visit_weak(&mut self, visit: &mut dyn FnMut(*mut u32)) {
-        self.weak.iter_mut().for_each(|slot| visit(slot));
+    fn visit_held(&mut self, visit: &mut dyn FnMut(u32)) {
+        self.held.iter().copied().for_each(visit);
+    }
+
+    fn visit_weak_arrays(&mut self, visit: &mut dyn FnMut(u32)) {
+        visit(self.weak_array);
     }
 
     fn reference_layout(&self) -> ReferenceLayout {
@@ -105,7 +121,6 @@ struct World {
     heap: Heap,
     thread: ThreadBlock,
     slots: Slots,
-    pinned: Vec<u32>,
     nodes: Vec<Node>,
     _classes: MutexGuard<'static, ()>,
 }
@@ -113,10 +128,17 @@ struct World {
 impl World {
     fn new(max_bytes: u64) -> World {
         let _classes = exclusive_classes();
-        let slots = Slots { strong: vec![0; ROOT_COUNT], weak: vec![0; ROOT_COUNT], pending: 0 };
         let null = Node { shape: Shape::Instance, length: 0, edges: HashMap::new() };
         let heap = Heap::new(max_bytes, 0).unwrap();
-        World { heap, thread: ThreadBlock::default(), slots, pinned: Vec::new(), nodes: vec![null], _classes }
+        let slots = Slots { strong: vec![0; ROOT_COUNT], ..Slots::default() };
+        let mut world = World { heap, thread: ThreadBlock::default(), slots, nodes: vec![null], _classes };
+        world.slots.weak_array = world.allocate_pinned(ROOT_COUNT as u32);
+        world
+    }
+
+    fn allocate_pinned(&mut self, length: u32) -> u32 {
+        let array = self.heap.allocate_pinned(array_size(length, 2)).unwrap();
+        self.initialize(array, Shape::ReferenceArray, length)
     }
 
     fn size(shape: Shape, length: u32) -> u64 {
@@ -170,7 +192,7 @@ impl World {
 
     fn reachable(&self, through_soft: bool) -> HashSet<usize> {
         let mut seen = HashSet::new();
-        let mut work: Vec<usize> = self.slots.strong.iter().chain(&self.pinned).map(|&root| number(root)).collect();
+        let mut work: Vec<usize> = self.slots.strong.iter().chain(&self.slots.held).map(|&root| number(root)).collect();
         while let Some(next) = work.pop() {
             let node = &self.nodes[next];
             let skips_referent = is_reference(node.shape) && !(through_soft && node.shape == Shape::SoftReference);
@@ -185,7 +207,7 @@ impl World {
     /// Collects, and checks the result against the model.
     fn collect(&mut self, request: Request) -> Outcome {
         let numbers = |slots: &[u32]| slots.iter().map(|&slot| number(slot)).collect::<Vec<_>>();
-        let (strong, weak) = (numbers(&self.slots.strong), numbers(&self.slots.weak));
+        let (strong, weak) = (numbers(&self.slots.strong), numbers(&self.slots.weak()));
         let (must_live, may_live) = (self.reachable(false), self.reachable(!request.clear_soft_references));
         self.heap.retire(&self.thread);
         // SAFETY: this is the only thread, its buffer is retired, and the slots are all the roots.
@@ -197,7 +219,7 @@ impl World {
             assert!(after == before || (after == 0 && !must_live.contains(&before)), "a live referent was lost");
             assert!(after == 0 || !request.full || may_live.contains(&after), "a dead referent was kept");
         };
-        weak.into_iter().zip(numbers(&self.slots.weak)).for_each(|(before, after)| check_weak(before, after));
+        weak.into_iter().zip(numbers(&self.slots.weak())).for_each(|(before, after)| check_weak(before, after));
 
         assert_eq!(outcome.references_pending, self.slots.pending != 0);
         while self.slots.pending != 0 {
@@ -219,7 +241,7 @@ impl World {
     /// Checks every object that the roots reach, and returns them.
     fn compare_graphs(&self) -> Vec<(u32, usize)> {
         let mut addresses = HashMap::new();
-        let mut work: Vec<u32> = [&self.slots.strong[..], &self.slots.weak, &self.pinned].concat();
+        let mut work: Vec<u32> = [&self.slots.strong[..], &self.slots.weak(), &self.slots.held].concat();
         while let Some(object) = work.pop() {
             if object == 0 {
                 continue;
@@ -251,12 +273,11 @@ impl World {
                 let full = random.u8(..4) == 0;
                 self.collect(Request { full, clear_soft_references: full && random.bool(), bytes_wanted: 0 });
             }
-            1..3 => {
-                let pinned = self.heap.allocate_pinned(array_size(200, 2)).unwrap();
-                self.slots.strong[root] = self.initialize(pinned, Shape::ReferenceArray, 200);
-                self.pinned.push(pinned);
+            1..20 => {
+                self.slots.strong[root] = self.allocate_pinned(random.u32(..300));
+                self.slots.held.extend((random.u8(..10) == 0).then_some(self.slots.strong[root]));
             }
-            3..400 => {
+            20..400 => {
                 let shape = random.choice(SHAPES).unwrap();
                 let longest = [400_000, 3000, 3000, 3000].get(random.usize(..300)).copied().unwrap_or(20);
                 let Some(new) = self.allocate(shape, random.u32(..longest)) else { return self.slots.strong.fill(0) };
@@ -269,7 +290,11 @@ impl World {
             850..990 => {
                 self.slots.strong[other] = self.random_slot(object, random).map_or(0, |slot| read(object + slot))
             }
-            _ => self.slots.weak[other] = object,
+            _ => {
+                write(self.slots.weak_slot(other), object);
+                // SAFETY: `self.heap` exists.
+                unsafe { mark_card(self.slots.weak_slot(other)) };
+            }
         }
     }
 

@@ -43,7 +43,7 @@ impl Method {
     pub(crate) fn baseline(&'static self) -> &'static BaselineMethod {
         self.baseline.get_or_init(|| {
             let layout = ProfileLayout::of(self.file(), self.info);
-            let profile = self.new_profile(&layout);
+            let profile = self.start_profile(self.holder().domain.allocate_metadata(layout.size() as usize));
             let code = InstalledCode::compile(self, &layout, profile, Mode::Normal);
             let replacement = Leaf::of_math_method(self.name()).filter(|_| &**self.holder().name() == "java/lang/Math");
             if replacement.is_none() {
@@ -52,13 +52,12 @@ impl Method {
             // Java's calling convention is C's, so a leaf can be a method's entry.
             let entry = replacement.map_or(code.entry().into(), |leaf| crate::leaves::function(leaf) as u64);
             self.header().entry.store(entry, Ordering::Release);
-            Box::leak(Box::new(BaselineMethod { layout, profile, code, resumable: OnceLock::new() }))
+            self.holder().domain.own(BaselineMethod { layout, profile, code, resumable: OnceLock::new() })
         })
     }
 
-    /// Allocates an empty profile.
-    pub(crate) fn new_profile(&self, layout: &ProfileLayout) -> u32 {
-        let profile = vm().metadata.allocate(layout.size() as usize);
+    /// Makes zeroed metadata an empty profile of this method.
+    pub(crate) fn start_profile(&self, profile: u32) -> u32 {
         MetadataSpace::word(profile + offset!(ProfileHeader, method) as u32).store(self.address(), Ordering::Relaxed);
         profile
     }
@@ -81,16 +80,11 @@ impl InstalledCode {
         let (vm, mut linker) = (vm(), MethodLinker { method, profile });
         let mut compiled =
             sunda_baseline::compile(method.file(), method.info, layout, &vm.baseline_stubs, &mut linker, mode);
-        let size = compiled.size() as usize;
-        let address = vm.code.allocate(size);
+        let (size, domain) = (compiled.size() as usize, method.holder().domain);
+        let address = domain.allocate_code(size);
         vm.code.write(address, &compiled.take_bytes(address));
-        let code = Box::leak(Box::new(InstalledCode {
-            method,
-            address,
-            size: size as u32,
-            compiled,
-            root_maps: Mutex::default(),
-        }));
+        let code =
+            domain.own(InstalledCode { method, address, size: size as u32, compiled, root_maps: Mutex::default() });
         vm.code.describe(address, size, code);
         code
     }
@@ -140,6 +134,10 @@ impl FrameCode for InstalledCode {
         slots.iter().map(|&slot| frame.at(frame::slot(slot))).chain(self.locked_object(frame)).for_each(visit);
     }
 
+    fn visit_held(&self, visit: &mut dyn FnMut(u32)) {
+        visit(self.method.holder().domain.keeper());
+    }
+
     fn visit_activations(
         &self,
         frame: &Frame,
@@ -182,7 +180,7 @@ impl Linker for MethodLinker {
     }
 
     fn holder_mirror(&mut self) -> u32 {
-        self.method.holder().mirror().address()
+        self.method.holder().mirror_address()
     }
 
     fn boolean_array_class(&mut self) -> u32 {

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use sunda_baseline::SharedStubs;
 use sunda_heap::Heap;
 
-use crate::class::{BootPath, Class, Constraints, Core, Definition, Loader, Module};
+use crate::class::{BootPath, Class, Constraints, Core, Definition, Loader, Module, Unloading};
 use crate::jit::Jit;
 use crate::link::SyntheticMethods;
 use crate::machine::{CodeHeap, MetadataSpace, stubs};
@@ -33,17 +33,20 @@ pub struct Vm {
     pub world: World,
     pub jit: Jit,
     pub pending_references: PendingReferences,
+    pub unloading: Unloading,
     release: u16,
     boot_loader: &'static Loader,
     base_module: &'static Module,
     core: OnceLock<Core>,
     pub(crate) boot_path: BootPath,
     pub(crate) classes: Mutex<Vec<&'static Class>>,
-    pub(crate) next_class_index: AtomicU32,
+    pub(crate) next_class_key: AtomicU32,
     pub(crate) loader_creation: Mutex<()>,
     pub(crate) constraints: Constraints,
     pub(crate) synthetic_methods: SyntheticMethods,
+    pub(crate) named_modules: Mutex<Vec<&'static Module>>,
     pub(crate) roots: RootTable,
+    pub(crate) weak_roots: RootTable,
     pub(crate) strings: InternTable,
     pub(crate) wait_sets: WaitSets,
     /// The `OutOfMemoryError` to throw when there is no room for a new one.
@@ -125,11 +128,14 @@ impl Vm {
             pending_references: Default::default(),
             core: Default::default(),
             classes: Default::default(),
-            next_class_index: Default::default(),
+            next_class_key: Default::default(),
             loader_creation: Default::default(),
             constraints: Default::default(),
             synthetic_methods: Default::default(),
+            unloading: Default::default(),
+            named_modules: Default::default(),
             roots: Default::default(),
+            weak_roots: Default::default(),
             strings: Default::default(),
             wait_sets: Default::default(),
             reserve_error: Default::default(),
@@ -161,9 +167,9 @@ impl Vm {
         self.base_module
     }
 
-    /// Every class so far, oldest first.
+    /// Every loaded class, oldest first. They stay loaded until the current handle scope ends.
     pub fn classes(&self) -> Vec<&'static Class> {
-        self.classes.lock().clone()
+        self.classes.lock().iter().copied().inspect(|class| _ = class.domain.hold()).collect()
     }
 
     pub(crate) fn has_core(&self) -> bool {

@@ -181,7 +181,7 @@ fn register_references(table: &mut Table) {
                 jobjectRefType::JNIGlobalRefType => drop(unsafe { Root::from_cell(object.0 as u32) }),
                 // SAFETY: likewise, from `NewWeakGlobalRef`.
                 jobjectRefType::JNIWeakGlobalRefType => {
-                    drop(unsafe { WeakRoot::from_slot((object.0 & !WEAK_TAG) as *mut u32) })
+                    drop(unsafe { WeakRoot::from_cell((object.0 & !WEAK_TAG) as u32) })
                 }
                 _ => {}
             }

@@ -165,6 +165,7 @@ struct Upcall {
 
 /// Where a stub's code holds the address of its [`Upcall`].
 const STUB_UPCALL_OFFSET: u32 = 2;
+const STUB_BYTES: usize = 23;
 
 /// Returns a function pointer: `mov r10, upcall; mov r11, receive_upcall; jmp r11`.
 fn new_upcall(target: Handle, _abi: Handle, registers: Handle) -> i64 {
@@ -176,7 +177,7 @@ fn new_upcall(target: Handle, _abi: Handle, registers: Handle) -> i64 {
     }));
     let [upcall, receiver] = [upcall as usize, receive_upcall as *const () as usize].map(usize::to_le_bytes);
     let code = [&[0x49, 0xba][..], &upcall, &[0x49, 0xbb], &receiver, &[0x41, 0xff, 0xe3]].concat();
-    let address = vm().code.allocate(code.len());
+    let address = vm().code.allocate(STUB_BYTES);
     vm().code.write(address, &code);
     address.into()
 }
@@ -186,6 +187,7 @@ fn free_upcall(stub: i64) -> bool {
     drop(unsafe {
         Box::from_raw(vm().code.writable(stub as u32 + STUB_UPCALL_OFFSET).cast::<*mut Upcall>().read_unaligned())
     });
+    vm().code.release(stub as u32, STUB_BYTES);
     true
 }
 

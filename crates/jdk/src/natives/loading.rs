@@ -12,6 +12,7 @@ use super::Natives;
 /// Flags of `ClassLoader.defineClass0`.
 const NESTMATE_CLASS: i32 = 1;
 const HIDDEN_CLASS: i32 = 2;
+const STRONG_LOADER_LINK: i32 = 4;
 
 type Object = Option<Handle>;
 type Text = Option<String>;
@@ -116,7 +117,11 @@ fn define_for_lookup(
     class_data: Object,
 ) -> Throws<&'static Class> {
     let nest_host = (flags & NESTMATE_CLASS != 0).then(|| nest_host(lookup)).transpose()?;
-    let hidden = (flags & HIDDEN_CLASS != 0).then_some(Hidden { nest_host, class_data });
+    let hidden = (flags & HIDDEN_CLASS != 0).then_some(Hidden {
+        nest_host,
+        class_data,
+        is_strong: flags & STRONG_LOADER_LINK != 0,
+    });
     let class = define(loader, name, &slice(bytes, start, length)?, domain, Some(lookup.external_name()), hidden)?;
     if initialize { class.initialize() } else { class.link() }?;
     Ok(class)

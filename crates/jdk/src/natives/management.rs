@@ -26,8 +26,11 @@ pub(super) fn register(natives: &mut Natives) {
         .class(MANAGEMENT)
         .add("getVersion0", || "4.0".to_owned())
         .add("initOptionalSupportFields", declare_support)
-        .add("getTotalClassCount", || vm().classes().iter().filter(|class| class.file().is_some()).count() as i64)
-        .add("getUnloadedClassCount", || 0i64)
+        .add("getTotalClassCount", || {
+            let loaded = vm().classes().iter().filter(|class| class.file().is_some()).count() as u64;
+            (loaded + vm().unloading.unloaded_classes()) as i64
+        })
+        .add("getUnloadedClassCount", || vm().unloading.unloaded_classes() as i64)
         .add("getVerboseClass", || vm().options.log_class_loading)
         .add("getVerboseGC", || vm().options.log_collections)
         .add("getProcessId", || std::process::id() as i32)

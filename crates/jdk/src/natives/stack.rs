@@ -66,9 +66,11 @@ fn caller_class() -> Option<&'static Class> {
     Thread::current().find_activation(|frame| is_caller(&frame, depths.next()).then(|| frame.method.holder()))
 }
 
+/// Their classes stay loaded until the current handle scope ends.
 pub(super) fn activations(thread: &Thread) -> Vec<Activation> {
     let mut all = Vec::new();
     thread.visit_activations(|frame| {
+        frame.method.holder().domain.hold();
         all.push(frame);
         ControlFlow::Continue(())
     });

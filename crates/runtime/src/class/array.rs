@@ -4,7 +4,7 @@ use sunda_abi::Shape;
 use sunda_classfile::descriptor::{MAX_DIMENSIONS, dimensions};
 use sunda_classfile::{AccessFlags, BasicType};
 
-use super::define::allocate_header;
+use super::domain::PERMANENT;
 use super::tables::VirtualTable;
 use super::{Class, Definition, Origin};
 use crate::exception::{Throws, throw};
@@ -39,7 +39,8 @@ fn new_primitive(basic: BasicType) -> &'static Class {
     let table = VirtualTable::default();
     let flags = AccessFlags::PUBLIC | AccessFlags::ABSTRACT | AccessFlags::FINAL;
     let (name, origin) = (basic.keyword().into(), Origin::Primitive(basic));
-    let class = Class::bare(allocate_header(&table), name, origin, flags, vm().base_module(), None, Vec::new());
+    let class =
+        Class::bare(table.allocate_header(&PERMANENT), name, origin, flags, vm().base_module(), None, Vec::new());
     let class = class.complete(&table, Shape::Instance, &[]);
     class.publish(&Definition::default());
     class
@@ -77,8 +78,9 @@ impl Class {
             let interfaces = vec![class!("java/lang/Cloneable"), class!("java/io/Serializable")];
             let flags = self.flags & AccessFlags::PUBLIC | AccessFlags::ABSTRACT | AccessFlags::FINAL;
             let (name, origin) = (format!("[{}", self.descriptor()).into(), Origin::ArrayOf(self));
-            let mut array =
-                Class::bare(allocate_header(&table), name, origin, flags, self.module, Some(object), interfaces);
+            let address = table.allocate_header(self.domain);
+            let mut array = Class::bare(address, name, origin, flags, self.module, Some(object), interfaces);
+            array.domain = self.domain;
             // Arrays are covariant. Listing the consequences keeps every subtype test a single lookup.
             array.supertypes.extend(self.supertypes.iter().map(|supertype| supertype.array()));
             let shape = if self.is_primitive() { Shape::PrimitiveArray } else { Shape::ReferenceArray };

@@ -34,6 +34,9 @@ fn violation(message: String) -> Failure {
 impl Constraints {
     /// Makes two loaders agree on a name from now on, and says whether they can.
     fn join(&self, name: &str, loaders: [&'static Loader; 2]) -> bool {
+        if let [Some(first), Some(second)] = loaders.map(|loader| loader.loaded(name)) {
+            return first == second;
+        }
         let mut names = self.0.lock();
         let groups = names.entry(name.to_owned()).or_default();
         if groups.iter().any(|group| loaders.iter().all(|loader| has(group, loader))) {
@@ -48,6 +51,14 @@ impl Constraints {
             groups.push(joined);
         }
         agree
+    }
+
+    pub(super) fn forget_dead_loaders(&self) {
+        self.0.lock().retain(|_, groups| {
+            groups.iter_mut().for_each(|group| group.retain(|loader| !loader.domain.is_dead()));
+            groups.retain(|group| group.len() > 1);
+            !groups.is_empty()
+        });
     }
 
     /// Runs `record`, which teaches `loader` the class, unless a loader that it must agree with knows another.

@@ -9,12 +9,15 @@ use sunda_classfile::{AccessFlags, ClassFile, FormatError, Name, ParseOptions};
 
 use super::layout::Layout;
 use super::tables::{self, Place, VirtualTable};
-use super::{Class, Loader, Module, Origin, package_of};
+use super::{Class, Domain, Loader, Module, Origin, package_of};
 use crate::exception::{Failure, Throws, throw, throw_stack_overflow};
 use crate::machine::MetadataSpace;
 use crate::object::Handle;
 use crate::thread::Thread;
 use crate::{jit, link, vm};
+
+/// A parsed class, with its members and analyses, takes about this many times the size of its file.
+const PARSED_GROWTH: usize = 8;
 
 thread_local! {
     /// The classes whose supertypes this thread is loading.
@@ -37,11 +40,18 @@ pub struct Definition<'a> {
 pub struct Hidden {
     pub nest_host: Option<&'static Class>,
     pub class_data: Option<Handle>,
+    /// It stays loaded for as long as its loader does.
+    pub is_strong: bool,
 }
 
 impl Loader {
     /// Defines a class, which must be new to this loader.
     pub fn define(&'static self, bytes: &[u8], definition: &Definition) -> Throws<&'static Class> {
+        if self.is_privileged() {
+            vm().unloading.make_room();
+        } else {
+            vm().unloading.require_room()?;
+        }
         let class = self.derive(bytes, definition)?;
         if class.is_hidden || self.record(class)? == class {
             Ok(class)
@@ -61,9 +71,12 @@ impl Loader {
         let file = self.parse(bytes, definition)?;
         let module = self.module_of_package(package_of(&file.name));
         let (superclass, interfaces) = self.load_supertypes(&file)?;
-        let file = &*Box::leak(Box::new(file));
-        let (methods, table) = Place { file, loader: self, superclass }.declare_methods()?;
-        let address = allocate_header(&table);
+        let domain =
+            if definition.hidden.is_some_and(|hidden| !hidden.is_strong) { Domain::new() } else { self.domain };
+        domain.add_weight(bytes.len() * PARSED_GROWTH);
+        let file = domain.own(file);
+        let (methods, table) = Place { file, loader: self, domain, superclass }.declare_methods()?;
+        let address = table.allocate_header(domain);
         let layout = Layout::of(address, file, superclass, self.is_boot());
         let name = match definition.hidden {
             Some(_) => format!("{}+{address:#018x}", definition.name.unwrap_or(&file.name)).into(),
@@ -73,6 +86,7 @@ impl Loader {
             (0..).zip(&methods).map(|(index, method)| (method.signature_hash, index)).collect();
         method_index.sort_unstable();
         let class = Class {
+            domain,
             is_hidden: definition.hidden.is_some(),
             fields: layout.fields,
             fields_end: layout.end,
@@ -83,7 +97,7 @@ impl Loader {
         let class = class.complete(&table, layout.shape, &layout.references);
         link::check_supertypes(class)?;
         if let Some(hidden) = definition.hidden {
-            class.nest_host.get_or_init(|| hidden.nest_host.unwrap_or(class));
+            domain.depend_on(class.nest_host.get_or_init(|| hidden.nest_host.unwrap_or(class)).domain);
         }
         class.publish(definition);
         Ok(class)
@@ -135,10 +149,6 @@ impl Loader {
     }
 }
 
-pub(super) fn allocate_header(table: &VirtualTable) -> u32 {
-    vm().metadata.allocate_owned(size_of::<ClassHeader>() + size_of_val(&table.entries[..]))
-}
-
 impl Class {
     /// A class with no members.
     pub(super) fn bare(
@@ -161,6 +171,7 @@ impl Class {
             flags,
             loader: module.loader,
             module,
+            domain: module.loader.domain,
             is_hidden: false,
             superclass,
             interfaces,
@@ -182,13 +193,12 @@ impl Class {
     /// Gives the class its final place in memory, its header and its tables.
     pub(super) fn complete(mut self, table: &VirtualTable, shape: Shape, references: &[u32]) -> &'static Class {
         self.vtable_length = table.entries.len();
-        let class = &*Box::leak(Box::new(self));
+        let class = self.domain.own(self);
         MetadataSpace::set_owner(class.address, class);
         class.methods.iter().for_each(|method| tables::adopt(class, method));
         class.write_virtual_table(table);
 
-        let index = vm().next_class_index.fetch_add(1, Ordering::Relaxed);
-        let key = index * size_of::<Supertype>() as u32;
+        let key = vm().next_class_key.fetch_add(size_of::<Supertype>() as u32, Ordering::Relaxed);
         let supertypes = class.supertype_table(key);
         let mut display = class.superclass.map_or([0; DISPLAY_DEPTH], |superclass| superclass.header().display);
         if class.file().is_some() && !class.is_interface() && class.depth < DISPLAY_DEPTH {
@@ -202,14 +212,14 @@ impl Class {
                 .len()
                 .try_into()
                 .unwrap_or_else(|_| crate::machine::exhausted("fields in a class")),
-            reference_offsets: vm().metadata.store(references),
+            reference_offsets: class.domain.store_metadata(references),
             element_class: class.element().map_or(0, Class::address),
             mirror: AtomicU32::new(0),
             initialized: AtomicU32::new(class.file().is_none().into()),
             key,
             supertype_mask: (size_of_val(&supertypes[..]) - size_of::<Supertype>()) as u32,
-            supertypes: vm().metadata.store(&supertypes),
-            index,
+            supertypes: class.domain.store_metadata(&supertypes),
+            keeper: class.domain.keeper(),
             display,
         };
         // SAFETY: the block was allocated for this header, and no other thread knows its address.

@@ -139,7 +139,7 @@ impl Class {
     fn fail(&self, thrown: Thrown) -> Handle {
         let exception = thrown.catch();
         let summary = summarize(exception).map_err(Thrown::catch).ok();
-        self.finish(State::Failed(Root::new(summary).leak()));
+        self.finish(State::Failed(self.domain.keep(summary)));
         exception
     }
 

@@ -7,15 +7,17 @@ use rustc_hash::FxHashMap;
 use sunda_classfile::descriptor::{MAX_DIMENSIONS, class_name, dimensions, is_field_descriptor};
 use sunda_classfile::{BasicType, Name};
 
-use super::{Class, Definition, Module, injected, package_of};
+use super::domain::PERMANENT;
+use super::{Class, Definition, Domain, Module, injected, package_of};
 use crate::exception::{Failure, Throws, throw, throw_caused};
 use crate::object::{Handle, Root, new_string};
 use crate::{class, field, method, vm};
 
 /// The VM's side of a `java.lang.ClassLoader`, or the boot loader.
-#[derive(Default)]
 pub struct Loader {
-    object: Option<Root>,
+    /// The root cell of the `ClassLoader`.
+    object: Option<u32>,
+    pub domain: &'static Domain,
     /// Whether this is the boot or platform loader, whose classes are the JDK's own.
     is_privileged: bool,
     /// The classes that this loader has defined, or has been asked for by the VM.
@@ -26,8 +28,13 @@ pub struct Loader {
 }
 
 impl Loader {
+    fn new(object: Option<Handle>, domain: &'static Domain, is_privileged: bool) -> &'static Loader {
+        let (object, (classes, packages, unnamed_module)) = (object.map(|it| domain.keep(it)), Default::default());
+        domain.own(Loader { object, domain, is_privileged, classes, packages, unnamed_module })
+    }
+
     pub(crate) fn new_boot() -> (&'static Loader, &'static Module) {
-        let loader = &*Box::leak(Box::new(Loader { is_privileged: true, ..Loader::default() }));
+        let loader = Loader::new(None, &PERMANENT, true);
         (loader, Module::new(loader, Some("java.base".to_owned())))
     }
 
@@ -38,12 +45,14 @@ impl Loader {
         let _creating = vm().loader_creation.lock();
         if object.get::<u64>(owner) == 0 {
             let class = object.class();
-            let is_privileged =
-                class.loader.is_boot() && &**class.name() == "jdk/internal/loader/ClassLoaders$PlatformClassLoader";
-            let loader = Box::new(Loader { object: Some(Root::new(object)), is_privileged, ..Loader::default() });
-            object.set(owner, Box::into_raw(loader) as u64);
+            let built_in = class.name().strip_prefix("jdk/internal/loader/ClassLoaders$");
+            let built_in = built_in.filter(|_| class.loader.is_boot());
+            let domain = if built_in.is_some() { &PERMANENT } else { Domain::new() };
+            let loader = Loader::new(Some(object), domain, built_in == Some("PlatformClassLoader"));
+            object.set_object(field!("java/lang/ClassLoader", injected::KEEPER), domain.hold());
+            object.set(owner, std::ptr::from_ref(loader) as u64);
         }
-        // SAFETY: the field holds the loader that was leaked just above, now or earlier.
+        // SAFETY: the field holds the loader that was made just above, now or earlier, and the object keeps it alive.
         unsafe { &*(object.get::<u64>(owner) as *const Loader) }
     }
 
@@ -56,7 +65,7 @@ impl Loader {
     }
 
     pub fn object(&self) -> Option<Handle> {
-        self.object.as_ref()?.get()
+        Root::read(self.object?)
     }
 
     /// The loader as HotSpot's messages name it.
@@ -148,7 +157,11 @@ impl Loader {
 
     /// Enters `class` under its name, unless another thread got there first, and returns the winner.
     pub(super) fn record(&self, class: &'static Class) -> Result<&'static Class, Failure> {
-        vm().constraints.admit(self, class, || *self.classes.write().entry(class.name().clone()).or_insert(class))
+        let enter = || {
+            self.domain.depend_on(class.domain);
+            class
+        };
+        vm().constraints.admit(self, class, || *self.classes.write().entry(class.name().clone()).or_insert_with(enter))
     }
 
     fn read_boot_class(&'static self, name: &str) -> Throws<Option<&'static Class>> {

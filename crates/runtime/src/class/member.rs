@@ -53,7 +53,7 @@ impl Field {
 
     /// The fixed address of a static.
     pub fn static_address(&self) -> u32 {
-        self.holder().mirror().address() + self.offset()
+        self.holder().mirror_address() + self.offset()
     }
 
     /// The position among the holder's fields.

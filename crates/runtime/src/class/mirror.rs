@@ -9,15 +9,24 @@ use sunda_abi::object::ARRAY_DATA;
 use sunda_classfile::BasicType;
 
 use super::{Class, Definition, Field, injected};
-use crate::object::{Handle, allocate_pinned};
+use crate::object::{Handle, allocate_pinned_together};
 use crate::{class, field, optional_field, vm};
 
 impl Class {
-    /// The `java.lang.Class` object.
+    /// The `java.lang.Class` object, whose handle keeps the class loaded.
     #[inline]
     pub fn mirror(&self) -> Handle {
-        // SAFETY: the header's cell lasts for ever and its object never moves.
-        unsafe { Handle::from_slot(self.header().mirror.as_ptr()) }.expect("a published class has a mirror")
+        let mirror = match self.domain.is_permanent() {
+            // SAFETY: the header's cell lasts for ever, and its object never moves or dies.
+            true => unsafe { Handle::from_slot(self.header().mirror.as_ptr()) },
+            false => Handle::from_address(self.mirror_address()),
+        };
+        mirror.expect("a published class has a mirror")
+    }
+
+    /// Where the mirror is pinned.
+    pub(crate) fn mirror_address(&self) -> u32 {
+        self.header().mirror.load(Ordering::Acquire)
     }
 
     /// The class that a `java.lang.Class` object stands for.
@@ -33,9 +42,9 @@ impl Class {
     }
 
     pub(crate) fn create_mirror(&'static self, definition: &Definition) {
-        let address = allocate_pinned(class!("java/lang/Class"), 0);
-        self.header().mirror.store(address, Ordering::Release);
+        self.header().mirror.store(self.allocate_mirror_and_statics(), Ordering::Release);
         let mirror = self.mirror();
+        mirror.set_object(field!("java/lang/Class", injected::KEEPER), self.domain.hold());
         mirror.set(field!("java/lang/Class", injected::TARGET), self.address);
         mirror.set_object(field!("java/lang/Class", "classLoader"), self.loader.object());
         mirror.set_object(field!("java/lang/Class", "module"), self.module.object());
@@ -47,20 +56,24 @@ impl Class {
             mirror.set(modifiers, self.modifiers());
             mirror.set(field!("java/lang/Class", "primitive"), self.is_primitive());
         }
+    }
 
+    /// Returns the mirror's address, and gives each static its offset from there.
+    fn allocate_mirror_and_statics(&self) -> u32 {
         let statics = self.fields.iter().filter(|field| field.is_static());
-        let (references, primitives) = statics.partition(|field| field.basic_type == BasicType::Reference);
-        place_statics(address, references, vm().core().object_array);
-        place_statics(address, primitives, vm().core().long_array);
-    }
-}
-
-fn place_statics(mirror: u32, fields: Vec<&Field>, array_class: &Class) {
-    if fields.is_empty() {
-        return;
-    }
-    let first = allocate_pinned(array_class, fields.len() as u32) + ARRAY_DATA as u32 - mirror;
-    for (index, field) in (0..).zip(fields) {
-        field.offset.store(first + (index << array_class.header().element_shift), Ordering::Relaxed);
+        let (references, primitives): (Vec<&Field>, _) = statics.partition(|it| it.basic_type == BasicType::Reference);
+        let mut groups = vec![(vm().core().object_array, references), (vm().core().long_array, primitives)];
+        groups.retain(|(_, fields)| !fields.is_empty());
+        let arrays = groups.iter().map(|(class, fields)| (*class, fields.len() as u32));
+        let objects: Vec<_> = [(class!("java/lang/Class"), 0)].into_iter().chain(arrays).collect();
+        let addresses = allocate_pinned_together(&objects);
+        Handle::scope(|| addresses.iter().for_each(|&object| _ = self.domain.keep(Handle::from_address(object))));
+        for ((class, fields), array) in groups.iter().zip(&addresses[1..]) {
+            let first = array - addresses[0] + ARRAY_DATA as u32;
+            for (index, field) in (0..).zip(fields) {
+                field.offset.store(first + (index << class.header().element_shift), Ordering::Relaxed);
+            }
+        }
+        addresses[0]
     }
 }

@@ -1,9 +1,10 @@
-//! Loaded classes, their members, loaders and modules. None of them is ever freed, so all are `&'static`.
+//! Loaded classes, their members, loaders and modules. Each belongs to a [`Domain`], and is freed with it.
 
 mod array;
 mod boot_path;
 mod constraints;
 mod define;
+mod domain;
 mod initialize;
 pub mod injected;
 mod layout;
@@ -12,16 +13,20 @@ mod member;
 mod mirror;
 mod module;
 mod tables;
+mod unload;
 
 pub(crate) use array::Core;
 pub(crate) use boot_path::BootPath;
 pub(crate) use constraints::{Constraints, share_types};
 pub use define::{Definition, Hidden};
+pub use domain::Domain;
 pub use loader::Loader;
 pub use member::{Field, Method};
 pub use module::{Audience, Module, ModuleDefinition};
 pub use tables::DispatchFault;
 pub(crate) use tables::maximally_specific;
+pub use unload::Unloading;
+pub(crate) use unload::unload;
 
 use std::sync::OnceLock;
 
@@ -48,6 +53,7 @@ pub struct Class {
     pub flags: AccessFlags,
     pub loader: &'static Loader,
     pub module: &'static Module,
+    pub domain: &'static Domain,
     /// Whether `Lookup.defineHiddenClass` made it.
     pub is_hidden: bool,
     /// `Object` for an interface, as in its class file.

@@ -17,8 +17,8 @@ pub struct Module {
 
 #[derive(Default)]
 struct Details {
-    /// `java.base` and the boot loader's unnamed module have classes before they have a `java.lang.Module`.
-    object: Option<Root>,
+    /// The root cell of the `java.lang.Module`. The boot loader's first two modules have classes before they have one.
+    object: Option<u32>,
     version: Option<String>,
     location: Option<String>,
     is_open: bool,
@@ -59,7 +59,7 @@ pub struct ModuleDefinition {
 
 impl Module {
     pub(super) fn new(loader: &'static Loader, name: Option<String>) -> &'static Module {
-        Box::leak(Box::new(Module { loader, name, details: Mutex::default() }))
+        loader.domain.own(Module { loader, name, details: Mutex::default() })
     }
 
     /// Creates the module behind a named `java.lang.Module`.
@@ -72,14 +72,26 @@ impl Module {
         *module.details.lock() = Details { is_open, version, location, ..Details::default() };
         loader.add_packages(module, packages);
         module.attach(object);
+        vm().named_modules.lock().push(module);
         module
+    }
+
+    /// Removes every mention of the modules whose loaders are being unloaded.
+    pub(super) fn forget_dead() {
+        let lives = |audience: &Audience| !matches!(audience, Audience::Only(other) if other.loader.domain.is_dead());
+        vm().named_modules.lock().retain(|module| {
+            let mut details = module.details.lock();
+            details.reads.retain(lives);
+            details.exports.retain(|(_, audience)| lives(audience));
+            !module.loader.domain.is_dead()
+        });
     }
 
     /// The module behind a `java.lang.Module`.
     pub fn of(object: Handle) -> &'static Module {
         match object.get::<u64>(field!("java/lang/Module", super::injected::OWNER)) {
             0 => Loader::of(object.get_object(field!("java/lang/Module", "loader"))).unnamed_module(),
-            // SAFETY: only `attach` writes the field, and modules are never freed.
+            // SAFETY: only `attach` writes the field, and the object keeps its loader, and so the module, alive.
             address => unsafe { &*(address as *const Module) },
         }
     }
@@ -87,7 +99,7 @@ impl Module {
     /// Joins the module to its `java.lang.Module`, and tells the classes that it already has.
     pub fn attach(&'static self, object: Handle) {
         object.set(field!("java/lang/Module", super::injected::OWNER), std::ptr::from_ref(self) as u64);
-        self.details.lock().object = Some(Root::new(object));
+        self.details.lock().object = Some(self.loader.domain.keep(object));
         if self.loader.is_boot() && (self.name.is_none() || self == vm().base_module()) {
             for class in vm().classes().into_iter().filter(|class| class.module == self) {
                 class.mirror().set_object(field!("java/lang/Class", "module"), object);
@@ -96,7 +108,7 @@ impl Module {
     }
 
     pub fn object(&self) -> Option<Handle> {
-        self.details.lock().object.as_ref()?.get()
+        Root::read(self.details.lock().object?)
     }
 
     pub fn version(&self) -> Option<String> {

@@ -9,7 +9,7 @@ use sunda_abi::{ClassHeader, Dispatch, MethodHeader, Supertype};
 use sunda_classfile::{self as classfile, ClassFile};
 
 use super::member::is_virtual;
-use super::{Class, Loader, Method, package_of};
+use super::{Class, Domain, Loader, Method, package_of};
 use crate::exception::Failure;
 use crate::machine::{MetadataSpace, stubs};
 use crate::vm;
@@ -35,6 +35,11 @@ impl VirtualTable {
             (0..class.vtable_length).map(|index| read_entry(class.address + vtable_offset(index))).collect()
         };
         VirtualTable { entries: superclass.map(entries).unwrap_or_default() }
+    }
+
+    /// Room for a class's header, followed by this table.
+    pub fn allocate_header(&self, domain: &Domain) -> u32 {
+        domain.allocate_header(vtable_offset(self.entries.len()) as usize)
     }
 
     /// Enters the method at `address`, and returns how calls that resolve to it dispatch.
@@ -74,6 +79,7 @@ impl VirtualTable {
 pub(super) struct Place {
     pub file: &'static ClassFile,
     pub loader: &'static Loader,
+    pub domain: &'static Domain,
     pub superclass: Option<&'static Class>,
 }
 
@@ -87,9 +93,9 @@ impl Place {
         let mut table = VirtualTable::inherited_from(self.superclass);
         let mut interface_offsets = (0..).step_by(ENTRY_BYTES as usize);
         let mut methods = Vec::with_capacity(self.file.methods.len());
-        let mut thunks = Thunks::new(self.file.methods.len());
+        let mut thunks = Thunks::new(self.domain, self.file.methods.len());
         for (index, info) in self.file.methods.iter().enumerate() {
-            let address = vm().metadata.allocate_owned(size_of::<MethodHeader>());
+            let address = self.domain.allocate_header(size_of::<MethodHeader>());
             let (dispatch, table_offset) = match (is_virtual(info), self.file.flags.is_interface()) {
                 (false, _) => (Dispatch::Direct, 0),
                 (true, true) => (Dispatch::Interface, interface_offsets.next().unwrap_or_default()),
@@ -106,8 +112,8 @@ impl Place {
 struct Thunks(u32);
 
 impl Thunks {
-    fn new(count: usize) -> Thunks {
-        Thunks(vm().code.allocate(count * stubs::THUNK_BYTES))
+    fn new(domain: &Domain, count: usize) -> Thunks {
+        Thunks(domain.allocate_code(count * stubs::THUNK_BYTES))
     }
 
     fn add(&mut self, method: u32) -> u32 {
@@ -170,7 +176,7 @@ impl Class {
     fn interface_table(&'static self, interface: &'static Class) -> u32 {
         let target = |method| self.select_for_interface(method).unwrap_or_else(faulting_method).address;
         let targets: Vec<u32> = interface.methods.iter().filter(|method| method.is_virtual()).map(target).collect();
-        vm().metadata.store(&targets)
+        self.domain.store_metadata(&targets)
     }
 
     fn select_for_interface(&'static self, resolved: &'static Method) -> Result<&'static Method, DispatchFault> {
@@ -210,11 +216,18 @@ impl Class {
 /// A method that throws `fault`. It borrows the shape of `Object.notify`, since a callee may ignore extra arguments.
 fn faulting_method(fault: DispatchFault) -> &'static Method {
     let model = crate::method!("java/lang/Object", "notify", "()V");
-    let address = vm().metadata.allocate_owned(size_of::<MethodHeader>());
-    write_method_header(address, Thunks::new(1).add(address), model.header().index as usize, Dispatch::Direct, 0);
+    let domain = model.holder().domain;
+    let address = domain.allocate_header(size_of::<MethodHeader>());
+    write_method_header(
+        address,
+        Thunks::new(domain, 1).add(address),
+        model.header().index as usize,
+        Dispatch::Direct,
+        0,
+    );
     let mut method = Method::new(address, model.info);
     method.fault = Some(Box::new(fault));
-    let method = Box::leak(Box::new(method));
+    let method = domain.own(method);
     adopt(model.holder(), method);
     method
 }

@@ -13,7 +13,7 @@ use super::code::OptimizedCode;
 use super::constants::Constants;
 use super::{jit, tiering};
 use crate::class::{Class, Method};
-use crate::object::{Handle, Root};
+use crate::object::{Handle, WeakRoot};
 use crate::{field, vm};
 
 struct UniqueTarget {
@@ -27,7 +27,7 @@ pub struct Assumptions {
     /// By the class whose subclasses must all select the target.
     unique_targets: FxHashMap<u32, Vec<UniqueTarget>>,
     /// By the identity hash of the call site.
-    call_sites: FxHashMap<i32, Vec<(u32, &'static OptimizedCode)>>,
+    call_sites: FxHashMap<i32, Vec<(WeakRoot, &'static OptimizedCode)>>,
 }
 
 /// What a call of `method` runs on an instance of `class`, unless it throws.
@@ -73,12 +73,19 @@ impl Assumptions {
                 }
                 Assumption::CallSiteTarget { call_site, .. } => {
                     let call_site = constants.get(call_site);
-                    let entry = (Root::new(call_site).leak(), code);
+                    let entry = (WeakRoot::new(call_site), code);
                     self.call_sites.entry(call_site.identity_hash()).or_default().push(entry);
                 }
             }
         }
         true
+    }
+
+    pub fn forget_invalid_code(&mut self) {
+        self.unique_targets.values_mut().for_each(|entries| entries.retain(|entry| is_valid(entry.code)));
+        self.call_sites.values_mut().for_each(|entries| entries.retain(|entry| is_valid(entry.1)));
+        self.unique_targets.retain(|_, entries| !entries.is_empty());
+        self.call_sites.retain(|_, entries| !entries.is_empty());
     }
 }
 
@@ -110,7 +117,7 @@ pub fn call_site_changed(call_site: Handle) {
     let mut assumptions = jit().assumptions.lock();
     if let Some(entries) = call_site.assigned_hash().and_then(|hash| assumptions.call_sites.get_mut(&hash)) {
         entries.retain(|entry| is_valid(entry.1));
-        broken.extend(entries.iter().filter(|entry| Root::read(entry.0) == Some(call_site)).map(|entry| entry.1));
+        broken.extend(entries.iter().filter(|entry| entry.0.get() == Some(call_site)).map(|entry| entry.1));
     }
     drop(assumptions);
     invalidate(&broken, "a call site was retargeted");
@@ -135,6 +142,12 @@ pub fn forget_liveness_checks() {
 fn invalidate(broken: &[&'static OptimizedCode], why: &str) {
     if !broken.is_empty() {
         broken.iter().for_each(|code| tiering::retire(code, tiering::Cause::Mistaken(why)));
-        vm().world.stop(|_| broken.iter().for_each(|code| code.patch_return_points()));
+        // Another thread may stop the world first, and free some of this code.
+        let ids: Vec<u32> = broken.iter().map(|code| code.id).collect();
+        vm().world.stop(|_| {
+            let installed = jit().installed.read();
+            let positions = ids.iter().filter_map(|id| installed.binary_search_by_key(id, |code| code.id).ok());
+            positions.for_each(|position| installed[position].patch_return_points());
+        });
     }
 }

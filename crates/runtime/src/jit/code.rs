@@ -1,5 +1,6 @@
 //! Installed optimized code, and its frames as the collector, the stack walker and the unwinder see them.
 
+use std::any::Any;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -9,19 +10,21 @@ use sunda_codegen::{Metadata, PATCH_BYTES, Site};
 use super::tiering::Target;
 use super::{deoptimize, jit};
 use crate::class::Method;
-use crate::object::Handle;
+use crate::object::{Handle, WeakRoot};
 use crate::stack::{Activation, Frame, FrameCode};
 use crate::vm;
 
 const CALL_OPCODE: u8 = 0xe8;
 
-/// One compilation's code. It is never freed, since a frame may be in it long after it has been replaced.
+/// One compilation's code. A frame may be in it long after it is retired, so only a full collection frees it.
 pub struct OptimizedCode {
     pub id: u32,
     pub target: Target,
     pub address: u32,
     pub size: u32,
     pub metadata: Metadata,
+    /// The objects that it embeds, and the keepers of the classes that it knows.
+    pub needs: Vec<WeakRoot>,
     /// It may rely on an earlier check that an arena is open.
     pub checks_liveness: bool,
     /// New calls no longer enter it.
@@ -35,17 +38,25 @@ pub struct OptimizedCode {
 impl OptimizedCode {
     /// The code of a frame, if it is optimized.
     pub fn of(frame: &Frame) -> Option<&'static OptimizedCode> {
-        let installed = jit().installed.read();
-        let code = *installed[..installed.partition_point(|code| (code.address as usize) < frame.pc)].last()?;
-        (frame.pc <= (code.address + code.size + PATCH_BYTES) as usize).then_some(code)
+        (frame.code()? as &dyn Any).downcast_ref()
     }
 
-    /// Makes the code known to stack walks. Code is installed at ever higher addresses.
+    /// Makes the code known to stack walks.
     pub fn publish(self) -> &'static OptimizedCode {
         let code = &*Box::leak(Box::new(self));
         vm().code.describe(code.address, (code.size + PATCH_BYTES) as usize, code);
         jit().installed.write().push(code);
         code
+    }
+
+    /// Undoes [`OptimizedCode::publish`].
+    ///
+    /// # Safety
+    /// Nothing may refer to the code, or be running it.
+    pub unsafe fn free(&'static self) {
+        vm().code.release(self.address, (self.size + PATCH_BYTES) as usize);
+        // SAFETY: `publish` leaked this box, and the caller has the last reference to it.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(self).cast_mut()) });
     }
 
     pub fn site(&self, frame: &Frame) -> &Site {
@@ -83,6 +94,10 @@ impl FrameCode for OptimizedCode {
 
     fn visit_roots(&self, frame: &Frame, visit: &mut dyn FnMut(*mut u32)) {
         self.site(frame).roots.iter().for_each(|&word| visit(frame.at(self.metadata.offset(word))));
+    }
+
+    fn visit_held(&self, visit: &mut dyn FnMut(u32)) {
+        self.needs.iter().for_each(|root| visit(root.address()));
     }
 
     fn visit_activations(

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use sunda_codegen::{Backend, CodeSpace, CodegenError, Installer};
@@ -30,6 +31,8 @@ enum Setback {
     NeedsContexts,
     #[error("an assumption failed while it was compiled")]
     Outdated,
+    #[error("the code heap is full")]
+    NoRoom,
 }
 
 impl Setback {
@@ -98,6 +101,10 @@ impl Compiler {
 
     fn attempt(&mut self, target: Target, record: &mut Compilation) -> Result<(), Setback> {
         let (options, method, mut view) = (options(), target.method(), View::default());
+        if !Thread::current().running(|| vm().unloading.make_room()) {
+            return Err(Setback::NoRoom);
+        }
+        view.with_heap(|constants| target.profile.path().iter().for_each(|it| constants.keep(it.method().holder())));
         view.classes_in_locals = tiering::classes_in_locals(method);
         let detail = match options.record {
             Some(_) if is_chosen(&options.record_graphs, method) => Detail::Graphs,
@@ -152,14 +159,26 @@ impl Compiler {
         let (retired, invalid, samples) = Default::default();
         let id = self.compilations;
         let (metadata, checks_liveness) = (code.metadata, view.checks_liveness.get());
-        let code = OptimizedCode { id, target, address, size, metadata, checks_liveness, retired, invalid, samples };
-        let code = code.publish();
         view.with_heap(|constants| {
+            let needs = constants.take_needs();
+            let code = OptimizedCode {
+                id,
+                target,
+                address,
+                size,
+                metadata,
+                needs,
+                checks_liveness,
+                retired,
+                invalid,
+                samples,
+            };
+            let code = code.publish();
             let mut assumptions = jit().assumptions.lock();
             if !assumptions.add(code, &compiled.assumptions, constants) {
+                code.retired.store(true, Ordering::Relaxed);
                 return Err(Setback::Outdated);
             }
-            constants.keep_embedded();
             tiering::activate(code);
             Ok(())
         })

@@ -7,7 +7,8 @@ use sunda_abi::map::PINNED_HEAP;
 use sunda_codegen::Embedded;
 use sunda_ir::ObjectId;
 
-use crate::object::{Handle, Root};
+use crate::class::Class;
+use crate::object::{Handle, Root, WeakRoot};
 use crate::vm;
 
 /// The thread must be running to call any method.
@@ -16,8 +17,8 @@ pub struct Constants(RefCell<Table>);
 
 #[derive(Default)]
 struct Table {
-    /// Each object, and whether the code embeds its root cell.
-    roots: Vec<(Root, bool)>,
+    /// Each object, and the cell for the code to hold it in, if it needs it.
+    roots: Vec<(Root, Option<WeakRoot>)>,
     by_address: FxHashMap<u32, ObjectId>,
     /// The count of collections when `by_address` was filled.
     collections: u64,
@@ -33,7 +34,7 @@ impl Constants {
             *by_address = addresses.zip((0..).map(ObjectId)).collect();
         }
         *by_address.entry(object.address()).or_insert_with(|| {
-            roots.push((Root::new(object), false));
+            roots.push((Root::new(object), None));
             ObjectId(roots.len() as u32 - 1)
         })
     }
@@ -43,19 +44,24 @@ impl Constants {
     }
 
     pub fn embed(&self, object: ObjectId) -> Embedded {
-        let address = self.get(object).address();
-        if PINNED_HEAP.contains(&address) {
-            return Embedded::Pinned(address);
-        }
-        let (root, embedded) = &mut self.0.borrow_mut().roots[object.index()];
-        *embedded = true;
-        Embedded::Cell(root.cell())
+        let (address, cell) = (self.get(object).address(), self.need(object));
+        if PINNED_HEAP.contains(&address) { Embedded::Pinned(address) } else { Embedded::Cell(cell) }
     }
 
-    /// Keeps the embedded objects for as long as code lasts, which is for ever.
-    pub fn keep_embedded(&self) {
-        for (root, _) in self.0.take().roots.into_iter().filter(|(_, embedded)| *embedded) {
-            root.leak();
+    /// Keeps a class loaded during the compilation, and makes the code last no longer than it.
+    pub fn keep(&self, class: &Class) {
+        if let Some(keeper) = class.domain.hold() {
+            self.need(self.number(keeper));
         }
+    }
+
+    fn need(&self, object: ObjectId) -> u32 {
+        let (root, needed) = &mut self.0.borrow_mut().roots[object.index()];
+        needed.get_or_insert_with(|| WeakRoot::new(root.get())).cell()
+    }
+
+    /// What the code cannot run without. The objects themselves are kept until the compilation ends.
+    pub fn take_needs(&self) -> Vec<WeakRoot> {
+        self.0.borrow_mut().roots.iter_mut().filter_map(|(_, needed)| needed.take()).collect()
     }
 }

@@ -18,6 +18,7 @@ mod log;
 mod options;
 mod profile;
 mod queue;
+mod reclaim;
 mod sampler;
 pub(crate) mod stress;
 mod tiering;
@@ -35,6 +36,7 @@ pub(crate) use assumptions::class_defined;
 pub(crate) use deoptimize::{allocate, return_to_invalid, speculation_failed};
 pub use options::{JitOptions, Mode};
 pub(crate) use profile::{Profile, new_context, profile_handle};
+pub(crate) use reclaim::{forget_dead_classes, free_dead_code, visit_queued_classes};
 pub(crate) use tiering::{MethodState, first_entry, hot_loop, hot_method};
 
 use crate::object::Handle;
@@ -44,7 +46,7 @@ use crate::{field, vm};
 pub struct Jit {
     created: Instant,
     queue: queue::Queue,
-    /// All optimized code, in order of address.
+    /// All optimized code, in order of `id`.
     installed: RwLock<Vec<&'static code::OptimizedCode>>,
     assumptions: Mutex<assumptions::Assumptions>,
     /// The speculations that have failed, which are never made again.

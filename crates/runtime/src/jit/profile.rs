@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use sunda_abi::offset;
 use sunda_abi::profile::{
@@ -18,9 +18,10 @@ use sunda_ir::ClassId;
 use sunda_optimizer::TypeProfile;
 
 use super::jit;
-use crate::class::Method;
+use crate::class::{Class, Method};
 use crate::machine::MetadataSpace;
-use crate::object::{Handle, Root};
+use crate::object::{Handle, Root, WeakRoot};
+use crate::vm;
 
 /// How deep a tree of contexts may be.
 const MAX_CONTEXT_DEPTH: u32 = 40;
@@ -48,6 +49,15 @@ pub struct Contexts {
     /// By root.
     tree_bytes: FxHashMap<Profile, u32>,
     total_bytes: u32,
+    /// The root behind each handle cell, in contexts or not.
+    handles: FxHashMap<u32, WeakRoot>,
+}
+
+impl Contexts {
+    /// A profile, its caller, and so on up to its root.
+    fn path(&self, profile: Profile) -> impl Iterator<Item = Profile> {
+        std::iter::successors(Some(profile), |profile| self.contexts.get(profile).map(|context| context.caller))
+    }
 }
 
 fn word(address: u32, offset: i32) -> &'static AtomicU32 {
@@ -78,6 +88,11 @@ impl Profile {
     /// The profile whose split site this context lies beneath, or else this one.
     pub fn root(self) -> Profile {
         if self.is_context() { jit().contexts.lock().contexts[&self].root } else { self }
+    }
+
+    /// This profile, its caller, and so on up to its root.
+    pub fn path(self) -> Vec<Profile> {
+        jit().contexts.lock().path(self).collect()
     }
 
     pub fn invocations(self) -> &'static AtomicU32 {
@@ -171,7 +186,9 @@ impl Profile {
 /// [`Helper::NewContext`](sunda_abi::Helper::NewContext)
 pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Option<Profile> {
     let size = target.baseline().layout.size();
-    let Contexts { contexts, tree_bytes, total_bytes } = &mut *jit().contexts.lock();
+    let mut all = jit().contexts.lock();
+    let repeats = all.path(caller).filter(|profile| profile.method() == target).count();
+    let Contexts { contexts, tree_bytes, total_bytes, .. } = &mut *all;
     if let Some(raced) = contexts_at(cell).find(|context| context.method() == target) {
         return Some(raced);
     }
@@ -182,15 +199,13 @@ pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Optio
     }
     let head = Some(list.load(Relaxed)).filter(|&head| head != 0)?;
     let (root, depth) = contexts.get(&caller).map_or((caller, 1), |context| (context.root, context.depth + 1));
-    let path = std::iter::successors(Some(caller), |profile| contexts.get(profile).map(|context| context.caller));
-    let repeats = path.filter(|profile| profile.method() == target).count();
     let tree_bytes = tree_bytes.entry(root).or_default();
     if repeats >= MAX_REPEATS {
         list.store(0, Relaxed);
         return None;
     }
     (*tree_bytes, *total_bytes) = (*tree_bytes + size, *total_bytes + size);
-    let profile = Profile(target.new_profile(&target.baseline().layout));
+    let profile = Profile(target.start_profile(vm().metadata.allocate(size as usize)));
     word(profile.0, offset!(ProfileHeader, next)).store(head, Relaxed);
     if depth < MAX_CONTEXT_DEPTH && *tree_bytes < MAX_TREE_BYTES && *total_bytes < MAX_CONTEXT_BYTES {
         profile.set_contexts(CONTEXT_END);
@@ -204,9 +219,67 @@ pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Optio
 pub fn profile_handle(cell: u32, handle: Handle) {
     let root = word(cell, offset!(HandleCell, root));
     match root.load(Acquire) {
-        0 => root.store(Root::new(handle).leak(), Release),
+        0 => {
+            let handles = &mut jit().contexts.lock().handles;
+            root.store(handles.entry(cell).or_insert_with(|| WeakRoot::new(handle)).cell(), Release);
+        }
         MANY_HANDLES => {}
         seen if Root::read(seen) == Some(handle) => {}
         _ => root.store(MANY_HANDLES, Relaxed),
+    }
+}
+
+/// Frees the contexts of dead methods and all beneath them, and takes dead classes out of the profiles that remain.
+/// Returns the freed contexts. The world must be stopped.
+pub fn forget_dead_classes(own_profiles: impl Iterator<Item = Profile>) -> FxHashSet<Profile> {
+    let has_dead_method = |profile: Profile| profile.method().holder().domain.is_dead();
+    let all = &mut *jit().contexts.lock();
+    let dead: FxHashSet<_> = all.contexts.keys().copied().filter(|&it| all.path(it).any(has_dead_method)).collect();
+    for profile in own_profiles.chain(all.contexts.keys().copied()) {
+        let is_dead = dead.contains(&profile) || has_dead_method(profile);
+        for cell in profile.layout().cells() {
+            let address = profile.0 + cell.offset;
+            let after_call = address + size_of::<CallCell>() as u32;
+            match (cell.kind, is_dead) {
+                (CellKind::HandleCall, true) => _ = all.handles.remove(&after_call),
+                (CellKind::VirtualCall, false) => forget_dead_rows(after_call),
+                (CellKind::Type, false) => forget_dead_rows(address),
+                _ => {}
+            }
+            if cell.kind.is_call() && !is_dead {
+                unlink_contexts(address, &dead);
+            }
+        }
+    }
+    all.tree_bytes.retain(|&root, _| !has_dead_method(root));
+    for profile in &dead {
+        let (size, context) = (profile.layout().size(), all.contexts.remove(profile));
+        all.total_bytes -= size;
+        context.and_then(|context| all.tree_bytes.get_mut(&context.root)).into_iter().for_each(|bytes| *bytes -= size);
+        vm().metadata.release(profile.0, size as usize);
+    }
+    dead
+}
+
+/// Closes the gaps that dead classes leave in a [`TypeCell`].
+fn forget_dead_rows(cell: u32) {
+    // SAFETY: the cell is a type cell, which nothing else uses while the world is stopped.
+    let rows = unsafe { &mut (*(cell as usize as *mut TypeCell)).rows };
+    let is_dead = |row: &TypeRow| row.class != 0 && Class::at(row.class).domain.is_dead();
+    while let Some(dead) = rows.iter().position(is_dead) {
+        rows[dead] = TypeRow::default();
+        rows[dead..].rotate_left(1);
+    }
+}
+
+fn unlink_contexts(cell: u32, dead: &FxHashSet<Profile>) {
+    let mut link = word(cell, offset!(CallCell, contexts));
+    for context in contexts_at(cell) {
+        let next = word(context.0, offset!(ProfileHeader, next));
+        if dead.contains(&context) {
+            link.store(next.load(Relaxed), Relaxed);
+        } else {
+            link = next;
+        }
     }
 }

@@ -35,6 +35,11 @@ impl Queue {
         self.is_open.load(Ordering::Relaxed)
     }
 
+    /// What is waiting or being compiled.
+    pub fn targets(&self) -> Vec<Target> {
+        self.targets.lock().clone()
+    }
+
     /// Has `target` compiled, and waits for that if the options say so.
     pub fn submit(&self, target: Target) {
         let has_compiler = *self.has_compiler.get_or_init(|| {
@@ -57,8 +62,11 @@ impl Queue {
             let mut targets = self.targets.lock();
             if targets.is_empty() && self.submitted.wait_for(&mut targets, sampler.period()).timed_out() {
                 drop(targets);
-                let promoted = sampler.sample();
-                self.targets.lock().extend(promoted);
+                // Until it is queued, what a sample finds could be unloaded.
+                Thread::current().running(|| {
+                    let promoted = sampler.sample();
+                    self.targets.lock().extend(promoted);
+                });
                 continue;
             }
             let Some(target) = targets.iter().copied().max_by_key(|&target| tiering::urgency(target)) else { continue };

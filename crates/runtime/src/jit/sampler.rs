@@ -42,7 +42,8 @@ impl Sampler {
     /// Samples every thread that is running Java code, and returns what is worth compiling.
     pub fn sample(&mut self) -> Vec<Target> {
         let mut profiles = Vec::new();
-        let busy: Vec<_> = vm().world.threads().into_iter().filter(|thread| thread.is_running()).collect();
+        let mut busy = vm().world.threads();
+        busy.retain(|thread| thread.is_running() && !std::ptr::eq(&**thread, Thread::current()));
         if !busy.is_empty() {
             vm().world.stop(|_| busy.iter().for_each(|thread| sample_stack(thread, true, &mut profiles)));
         }

@@ -18,7 +18,7 @@ use sunda_optimizer::ProfileRequest;
 use super::code::OptimizedCode;
 use super::profile::Profile;
 use super::{Mode, jit, log, options, sampler};
-use crate::class::Method;
+use crate::class::{Class, Method};
 use crate::object::Handle;
 use crate::stack::Frame;
 use crate::thread::Thread;
@@ -207,7 +207,10 @@ fn local_classes(frame: &Frame, method: &'static Method, bci: Bci) -> Vec<Option
         // SAFETY: the flow analysis shows that the slot holds a reference, so it is one of the frame's roots.
         let object =
             (kind == Some(Kind::Reference)).then(|| unsafe { Handle::from_slot(frame.at(frame::slot(local))) });
-        object.flatten().map(|object| ClassId(object.class().address()))
+        // Nothing keeps any other class loaded until the compilation starts.
+        let outlasts =
+            |class: &&Class| class.domain.is_permanent() || std::ptr::eq(class.domain, method.holder().domain);
+        object.flatten().map(Handle::class).filter(outlasts).map(|class| ClassId(class.address()))
     };
     (0..).zip(kinds).map(class).collect()
 }

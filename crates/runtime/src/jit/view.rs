@@ -76,6 +76,18 @@ impl View {
         Thread::current().running(|| Handle::scope(|| action(&self.constants)))
     }
 
+    /// Numbers a class that the compilation has not reached through symbolic references, and so must keep loaded. It
+    /// must have been found within the same [`View::with_heap`].
+    fn keep(&self, class: &Class) -> ClassId {
+        self.constants.keep(class);
+        class_id(class)
+    }
+
+    fn keep_method(&self, method: &Method) -> MethodId {
+        self.keep(method.holder());
+        method_id(method)
+    }
+
     fn reference(&self, object: Option<Handle>) -> Constant {
         object.map_or(Constant::Null, |object| Constant::Object(self.constants.number(object)))
     }
@@ -196,11 +208,11 @@ impl Vm for View {
     }
 
     fn unique_target(&self, class: ClassId, method: MethodId) -> Option<MethodId> {
-        unique_target(Class::at(class.0), Method::at(method.0)).map(method_id)
+        self.with_heap(|_| unique_target(Class::at(class.0), Method::at(method.0)).map(|it| self.keep_method(it)))
     }
 
     fn class_of(&self, object: ObjectId) -> ClassId {
-        self.with_heap(|constants| class_id(constants.get(object).class()))
+        self.with_heap(|constants| self.keep(constants.get(object).class()))
     }
 
     fn array_length(&self, array: ObjectId) -> i32 {
@@ -238,13 +250,15 @@ impl Vm for View {
     fn mirrored_class(&self, object: ObjectId) -> Option<ClassId> {
         self.with_heap(|constants| {
             let mirror = Some(constants.get(object)).filter(|object| object.class() == class!("java/lang/Class"))?;
-            Some(Class::of_mirror(mirror)).filter(|class| !class.is_primitive()).map(class_id)
+            Some(Class::of_mirror(mirror)).filter(|class| !class.is_primitive()).map(|class| self.keep(class))
         })
     }
 
     fn member_target(&self, member_name: ObjectId) -> Option<MethodId> {
-        let target: u32 = self.with_heap(|constants| constants.get(member_name).get(handle_offsets().member_method));
-        (target != 0).then_some(MethodId(target))
+        self.with_heap(|constants| {
+            let target: u32 = constants.get(member_name).get(handle_offsets().member_method);
+            (target != 0).then(|| self.keep_method(Method::at(target)))
+        })
     }
 
     fn profile(&self, method: MethodId) -> Option<ProfileId> {
@@ -252,7 +266,7 @@ impl Vm for View {
     }
 
     fn callee_profile(&self, profile: ProfileId, bci: Bci, target: MethodId) -> Option<ProfileId> {
-        Profile(profile.0).callee(bci, Method::at(target.0)).map(|profile| ProfileId(profile.0))
+        self.with_heap(|_| Profile(profile.0).callee(bci, Method::at(target.0))).map(|profile| ProfileId(profile.0))
     }
 
     fn invocations(&self, profile: ProfileId) -> u32 {
@@ -268,7 +282,11 @@ impl Vm for View {
     }
 
     fn types(&self, profile: ProfileId, bci: Bci) -> TypeProfile {
-        Profile(profile.0).types(bci)
+        self.with_heap(|_| {
+            let types = Profile(profile.0).types(bci);
+            types.rows.iter().for_each(|row| _ = self.keep(Class::at(row.0.0)));
+            types
+        })
     }
 
     fn handles(&self, profile: ProfileId, bci: Bci) -> HandleProfile {

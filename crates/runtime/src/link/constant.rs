@@ -12,7 +12,7 @@ use crate::exception::{Throws, throw_stack_overflow};
 use crate::machine::MetadataSpace;
 use crate::object::{Handle, Root, intern, intern_utf16, new_object_array};
 use crate::thread::Thread;
-use crate::{class, method, vm};
+use crate::{class, method};
 
 /// The value of the loadable constant at `index` of `from`'s pool.
 pub fn constant_value(from: &'static Class, index: u16) -> Throws<Value> {
@@ -45,9 +45,9 @@ fn value_within(from: &'static Class, index: u16, reach: Reach) -> Linked<Value>
 pub(super) fn constant_cell(from: &'static Class, index: u16, reach: Reach) -> Linked<u32> {
     let pool = &file_of(from).pool;
     if let Constant::Class { .. } = pool.get(index) {
-        return Ok(class_at(from, index, reach)?.mirror().slot() as u32);
+        return Ok(class_at(from, index, reach)?.header().mirror.as_ptr() as u32);
     }
-    let resolved = from.resolutions.cached(index, reach, || {
+    let resolved = from.cached_resolution(index, reach, || {
         if reach == Reach::LoadedOnly {
             return Err(LinkError::NotLoaded);
         }
@@ -60,8 +60,8 @@ pub(super) fn constant_cell(from: &'static Class, index: u16, reach: Reach) -> L
             _ => dynamic::link_constant(from, index)?,
         };
         Ok(Resolved::Constant(match value {
-            Value::Object(object) => Root::new(object).leak(),
-            primitive => vm().metadata.store(&[primitive.to_bits()]),
+            Value::Object(object) => from.domain.keep(object),
+            primitive => from.domain.store_metadata(&[primitive.to_bits()]),
         }))
     });
     let Resolved::Constant(cell) = resolved? else { unreachable!("the entry is a loadable constant") };

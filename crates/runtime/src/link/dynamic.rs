@@ -11,7 +11,7 @@ use super::object_result;
 use crate::call::Value;
 use crate::class::{Class, Method, injected};
 use crate::exception::{Thrown, Throws, throw_caused};
-use crate::object::{Handle, Root, intern, new_array, new_object_array};
+use crate::object::{Handle, intern, new_array, new_object_array};
 use crate::{class, field, vm};
 
 /// Calls the `MethodHandleNatives` method called `name`, whose descriptor differs between JDKs.
@@ -68,14 +68,14 @@ pub(super) fn link_constant(from: &'static Class, index: u16) -> Throws<Value> {
 }
 
 pub(super) fn link_call_site(from: &'static Class, index: u16) -> Throws<Slot> {
-    adapter_slot(|appendix_box| {
+    adapter_slot(from, |appendix_box| {
         bootstrap("linkCallSite", from, index, |descriptor| method_type(from, descriptor), Some(appendix_box))
     })
 }
 
 /// Links a call of `invoke`, `invokeExact` or a `VarHandle` access mode.
 pub(super) fn link_polymorphic_call(from: &'static Class, declared: &Method, descriptor: &str) -> Throws<Slot> {
-    adapter_slot(|appendix_box| {
+    adapter_slot(from, |appendix_box| {
         let (kind, name) = (ReferenceKind::InvokeVirtual as i32, intern(declared.name())?);
         let call_type = method_type(from, descriptor)?;
         upcall(
@@ -86,12 +86,13 @@ pub(super) fn link_polymorphic_call(from: &'static Class, declared: &Method, des
 }
 
 /// `link` returns the adapter's `MemberName`, and puts the appendix in the array that it is given.
-fn adapter_slot(link: impl FnOnce(Handle) -> Throws<Value>) -> Throws<Slot> {
+fn adapter_slot(from: &Class, link: impl FnOnce(Handle) -> Throws<Value>) -> Throws<Slot> {
     let appendix_box = new_array(vm().core().object_array, 1)?;
     let adapter =
         Method::at(object_result(link(appendix_box)?)?.get(field!("java/lang/invoke/MemberName", injected::TARGET)));
     adapter.holder().initialize()?;
-    Ok(Slot { value: adapter.address(), extra: Root::new(appendix_box.element(0)).leak() })
+    from.domain.depend_on(adapter.holder().domain);
+    Ok(Slot { value: adapter.address(), extra: from.domain.keep(appendix_box.element(0)) })
 }
 
 /// The static method that `invokeBasic` on a method handle calls, with the handle as its first argument.

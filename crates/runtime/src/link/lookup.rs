@@ -27,7 +27,7 @@ pub fn class_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'stat
     if index == file.this_class || *name == file.name {
         return Ok(from);
     }
-    let resolved = from.resolutions.cached(index, reach, || {
+    let resolved = from.cached_resolution(index, reach, || {
         let class = match reach {
             Reach::Load => from.loader.load(name)?,
             Reach::LoadedOnly => from.loader.loaded(name).ok_or(LinkError::NotLoaded)?,
@@ -41,7 +41,7 @@ pub fn class_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'stat
 
 /// The field that the entry at `index` of `from`'s pool names.
 pub fn field_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'static Field> {
-    let resolved = from.resolutions.cached(index, reach, || {
+    let resolved = from.cached_resolution(index, reach, || {
         let member = file_of(from).pool.member(index);
         let class = class_at(from, member.class_index, reach)?;
         let field = find_field(class, member.name, member.descriptor)?;
@@ -56,7 +56,7 @@ pub fn field_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'stat
 
 /// The method that the entry at `index` of `from`'s pool names.
 pub fn method_at(from: &'static Class, index: u16, reach: Reach) -> Linked<&'static Method> {
-    let resolved = from.resolutions.cached(index, reach, || {
+    let resolved = from.cached_resolution(index, reach, || {
         let member = file_of(from).pool.member(index);
         let class = class_at(from, member.class_index, reach)?;
         let method = find_method(class, member.name, member.descriptor, member.is_interface)?;

@@ -95,17 +95,22 @@ enum Resolved {
     Failed(u32),
 }
 
-impl Resolutions {
+impl Class {
     /// The outcome for an entry: the first that `resolve` gave, on any thread. A `LinkageError` is an outcome too.
-    fn cached(&self, index: u16, reach: Reach, resolve: impl FnOnce() -> Linked<Resolved>) -> Linked<Resolved> {
-        let known = self.entries.lock().get(&index).copied();
-        let remember = |outcome| *self.entries.lock().entry(index).or_insert(outcome);
+    fn cached_resolution(
+        &self,
+        index: u16,
+        reach: Reach,
+        resolve: impl FnOnce() -> Linked<Resolved>,
+    ) -> Linked<Resolved> {
+        let known = self.resolutions.entries.lock().get(&index).copied();
+        let remember = |outcome| *self.resolutions.entries.lock().entry(index).or_insert(outcome);
         let outcome = match (known.map_or_else(|| resolve().map(remember), Ok), reach) {
             (Ok(outcome), _) => outcome,
             (Err(_), Reach::LoadedOnly) => return Err(LinkError::NotLoaded),
             (Err(error), Reach::Load) => {
                 let error = Thrown::from(error).catch_if(class!("java/lang/LinkageError"))?;
-                let cell = Root::new(error).leak();
+                let cell = self.domain.keep(error);
                 match remember(Resolved::Failed(cell)) {
                     Resolved::Failed(first) if first == cell => return Err(Thrown::new(error).into()),
                     outcome => outcome,

@@ -11,11 +11,10 @@ use super::constant::constant_cell;
 use super::lookup::{class_at, field_at, method_at, select_special};
 use super::messages::method_name;
 use super::{LinkError, Linked, Reach, dynamic, incompatible, repeat_error, synthetic};
+use crate::class;
 use crate::class::{Class, Field, Method};
 use crate::exception::{Failure, Thrown, Throws};
 use crate::machine::MetadataSpace;
-use crate::object::Root;
-use crate::{class, vm};
 
 /// The first version of class file in which only an initializer may assign a final field.
 const STRICT_FINALS_VERSION: u16 = 53;
@@ -91,8 +90,9 @@ impl Site {
 
     /// The address of the instruction's slot.
     pub fn slot_address(&self) -> u32 {
-        let mut slots = self.method.holder().resolutions.slots.lock();
-        *slots.entry(self.key()).or_insert_with(|| vm().metadata.allocate(size_of::<Slot>()))
+        let holder = self.method.holder();
+        let mut slots = holder.resolutions.slots.lock();
+        *slots.entry(self.key()).or_insert_with(|| holder.domain.allocate_metadata(size_of::<Slot>()))
     }
 
     /// The slot, if running code has filled it.
@@ -210,7 +210,7 @@ impl Site {
         }
         dynamic::link_call_site(from, index).or_else(|thrown| {
             let error = thrown.catch_if(class!("java/lang/LinkageError"))?;
-            let cell = Root::new(error).leak();
+            let cell = from.domain.keep(error);
             from.resolutions.failed_sites.lock().insert(slot, cell);
             Err(Thrown::new(error))
         })

@@ -81,8 +81,8 @@ fn synthesize(
     let bytes =
         [words(&[0xcafe, 0xbabe, 0, vm().newest_class_version(), pool.count + 1]), pool.bytes, tail, words(&[0])]
             .concat();
-    let class =
-        vm().boot_loader().define(&bytes, &Definition { hidden: Some(Hidden::default()), ..Definition::default() })?;
+    let hidden = Some(Hidden { is_strong: true, ..Hidden::default() });
+    let class = vm().boot_loader().define(&bytes, &Definition { hidden, ..Definition::default() })?;
     class.initialize()?;
     Ok(methods.lock().entry(key).or_insert(&class.methods[0]))
 }

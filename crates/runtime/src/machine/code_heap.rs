@@ -1,9 +1,12 @@
 //! The space for machine code, and the map from an address in it to what that code is.
 
 use std::io;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use parking_lot::Mutex;
 use sunda_abi::map::{CODE, HELPER_STUBS};
+use sunda_heap::ReusableSpace;
 
 use super::MetadataSpace;
 use crate::stack::FrameCode;
@@ -11,9 +14,14 @@ use crate::stack::FrameCode;
 /// Methods start on a cache line, which is also the grain of the address map.
 const GRANULE: u32 = 64;
 
+/// The whole granules that the `bytes` at `address` lie in.
+fn granules(address: u32, bytes: usize) -> Range<u32> {
+    address & !(GRANULE - 1)..(address + bytes as u32).next_multiple_of(GRANULE)
+}
+
 /// One contiguous heap, mapped twice so that no page is both writable and executable and none needs `mprotect`.
 pub struct CodeHeap {
-    top: AtomicU32,
+    space: Mutex<ReusableSpace>,
     /// The address of the writable view of [`CODE`].
     writable: usize,
     /// The metadata address of a table with a `u32` for each granule: the cell that holds its `&dyn FrameCode`.
@@ -32,14 +40,12 @@ impl CodeHeap {
             return Err(io::Error::last_os_error());
         }
         let owners = metadata.allocate(CODE.len() / GRANULE as usize * size_of::<u32>());
-        Ok(CodeHeap { top: AtomicU32::new(HELPER_STUBS.end), writable, owners })
+        Ok(CodeHeap { space: Mutex::new(ReusableSpace::new(HELPER_STUBS.end..CODE.end)), writable, owners })
     }
 
     /// Reserves `bytes` of code, starting on a cache line. Returns `None` when the heap is full.
     pub fn try_allocate(&self, bytes: usize) -> Option<u32> {
-        let bytes = u32::try_from(bytes).ok()?.next_multiple_of(GRANULE);
-        let bump = |top: u32| top.checked_add(bytes).filter(|&end| end <= CODE.end);
-        self.top.fetch_update(Ordering::Relaxed, Ordering::Relaxed, bump).ok()
+        self.space.lock().take(u32::try_from(bytes).ok()?.next_multiple_of(GRANULE))
     }
 
     /// Reserves code that the program cannot go on without.
@@ -47,14 +53,28 @@ impl CodeHeap {
         self.try_allocate(bytes).unwrap_or_else(|| super::exhausted("code space"))
     }
 
-    /// Leaves everything below `address` to a snapshot.
-    pub(crate) fn skip_to(&self, address: u32) {
-        self.top.store(address, Ordering::Relaxed);
+    /// Takes back the block around the `bytes` at `address`, which no frame is in and no call will enter.
+    pub fn release(&self, address: u32, bytes: usize) {
+        let block = granules(address, bytes);
+        let cell = if block.is_empty() { 0 } else { self.owner_cell(address).load(Ordering::Relaxed) };
+        if cell != 0 {
+            crate::vm().metadata.release(cell, size_of::<&dyn FrameCode>());
+            self.set_owner(block.clone(), 0);
+        }
+        self.space.lock().give_back(block);
     }
 
-    /// The bytes handed out so far.
+    /// The end of all that has been handed out.
+    pub(crate) fn top(&self) -> u32 {
+        self.space.lock().touched().end
+    }
+
     pub fn used(&self) -> u32 {
-        self.top.load(Ordering::Relaxed) - CODE.start
+        self.space.lock().used()
+    }
+
+    pub(crate) fn room(&self) -> u32 {
+        self.space.lock().free()
     }
 
     /// Where to write the byte that executes at `address`.
@@ -72,10 +92,11 @@ impl CodeHeap {
 
     /// Says what the `bytes` at `address` are, so that their frames can be walked. Call it before they can run.
     pub fn describe(&self, address: u32, bytes: usize, code: &'static dyn FrameCode) {
-        let cell = crate::vm().metadata.store(&[code]);
-        for granule in (address & !(GRANULE - 1)..address + bytes as u32).step_by(GRANULE as usize) {
-            self.owner_cell(granule).store(cell, Ordering::Release);
-        }
+        self.set_owner(granules(address, bytes), crate::vm().metadata.store(&[code]));
+    }
+
+    fn set_owner(&self, block: Range<u32>, cell: u32) {
+        block.step_by(GRANULE as usize).for_each(|granule| self.owner_cell(granule).store(cell, Ordering::Release));
     }
 
     /// The compiled method that a return address points into.

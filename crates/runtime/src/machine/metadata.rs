@@ -3,37 +3,45 @@
 use std::io;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use sunda_abi::map::{FUNCTION_TABLE, METADATA};
+use sunda_heap::ReusableSpace;
 
-/// A bump allocator over [`METADATA`]. Nothing in it moves or is freed.
-pub struct MetadataSpace {
-    top: AtomicU32,
-}
+const ALIGNMENT: usize = 8;
+
+/// The allocator of [`METADATA`], in which nothing moves.
+pub struct MetadataSpace(Mutex<ReusableSpace>);
 
 impl MetadataSpace {
     pub(crate) fn new() -> io::Result<MetadataSpace> {
         super::map_anonymous(super::addresses(METADATA))?;
-        Ok(MetadataSpace { top: AtomicU32::new(FUNCTION_TABLE.end) })
+        Ok(MetadataSpace(Mutex::new(ReusableSpace::new(FUNCTION_TABLE.end..METADATA.end))))
     }
 
     /// Returns the address of `bytes` zeroed bytes, aligned to 8.
     pub fn allocate(&self, bytes: usize) -> u32 {
-        let bytes = bytes.next_multiple_of(8) as u32;
-        let address = self.top.fetch_add(bytes, Ordering::Relaxed);
-        if address + bytes > METADATA.end {
-            super::exhausted("class metadata space");
-        }
-        address
+        let address = self.0.lock().take(bytes.next_multiple_of(ALIGNMENT) as u32);
+        address.unwrap_or_else(|| super::exhausted("class metadata space"))
     }
 
-    /// Leaves everything below `address` to a snapshot.
-    pub(crate) fn skip_to(&self, address: u32) {
-        self.top.store(address, Ordering::Relaxed);
+    /// Takes back a block that nothing uses any more.
+    pub(crate) fn release(&self, address: u32, bytes: usize) {
+        let end = address + bytes.next_multiple_of(ALIGNMENT) as u32;
+        (address..end).step_by(ALIGNMENT).for_each(|cell| Self::wide_word(cell).store(0, Ordering::Relaxed));
+        self.0.lock().give_back(address..end);
     }
 
-    /// The bytes handed out so far.
+    /// The end of all that has been handed out.
+    pub(crate) fn top(&self) -> u32 {
+        self.0.lock().touched().end
+    }
+
     pub fn used(&self) -> u32 {
-        self.top.load(Ordering::Relaxed) - METADATA.start
+        self.0.lock().used()
+    }
+
+    pub(crate) fn room(&self) -> u32 {
+        self.0.lock().free()
     }
 
     /// Copies `items` into the space.
@@ -58,12 +66,7 @@ impl MetadataSpace {
         unsafe { AtomicU64::from_ptr(address as usize as *mut u64) }
     }
 
-    /// Allocates a header of `bytes`, after a word for [`MetadataSpace::set_owner`].
-    pub(crate) fn allocate_owned(&self, bytes: usize) -> u32 {
-        self.allocate(8 + bytes) + 8
-    }
-
-    /// Records which Rust value describes the header at `address`.
+    /// Records which Rust value describes the header at `address`, in the word before it.
     pub(crate) fn set_owner<T>(address: u32, owner: &'static T) {
         Self::wide_word(address - 8).store(std::ptr::from_ref(owner) as u64, Ordering::Release);
     }

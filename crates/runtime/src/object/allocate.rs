@@ -1,5 +1,6 @@
 //! Making objects.
 
+use smallvec::SmallVec;
 use sunda_abi::object::{ARRAY_LENGTH, CLASS, FIELDS, array_size};
 
 use super::Handle;
@@ -53,12 +54,22 @@ pub fn allocate_or_collect(class: &Class, length: u32) -> Option<Handle> {
     }
 }
 
-/// The address of a new object that never moves or dies. This never collects.
+/// The address of a new object that never moves, which the caller must root. This never collects.
 pub(crate) fn allocate_pinned(class: &Class, length: u32) -> u32 {
-    let address = vm().heap.allocate_pinned(size_of_object(class, length));
-    let address = address.unwrap_or_else(|| crate::machine::exhausted("space for classes and their constants"));
-    write_header(address, class, length);
-    address
+    allocate_pinned_together(&[(class, length)])[0]
+}
+
+/// As [`allocate_pinned`], for objects that lie in this order, and must die together.
+pub(crate) fn allocate_pinned_together(objects: &[(&Class, u32)]) -> SmallVec<[u32; 3]> {
+    let block = vm().heap.allocate_pinned(objects.iter().map(|&(class, length)| size_of_object(class, length)).sum());
+    let mut next = block.unwrap_or_else(|| crate::machine::exhausted("space for classes and their constants"));
+    let place = |&(class, length): &(&Class, u32)| {
+        let address = next;
+        write_header(address, class, length);
+        next += size_of_object(class, length) as u32;
+        address
+    };
+    objects.iter().map(place).collect()
 }
 
 /// A new instance, with no constructor run.

@@ -9,7 +9,7 @@ use sunda_heap::{ReferenceLayout, Request, Roots};
 
 use super::Handle;
 use crate::thread::Thread;
-use crate::{field, vm};
+use crate::{class, field, jit, vm};
 
 /// Under `--stress=gc`, one in this many of the runtime's allocations collects first, and one in this many of those
 /// collections is full.
@@ -54,8 +54,19 @@ impl Roots for StoppedWorld<'_> {
         }
     }
 
-    fn visit_weak(&mut self, visit: &mut dyn FnMut(*mut u32)) {
-        vm().roots.visit_weak(visit);
+    fn visit_held(&mut self, visit: &mut dyn FnMut(u32)) {
+        vm().roots.visit_arrays(visit);
+        jit::visit_queued_classes(visit);
+        for thread in self.0 {
+            thread.visit_frames(|_, code| {
+                code.visit_held(visit);
+                ControlFlow::Continue(())
+            });
+        }
+    }
+
+    fn visit_weak_arrays(&mut self, visit: &mut dyn FnMut(u32)) {
+        vm().weak_roots.visit_arrays(visit);
     }
 
     fn reference_layout(&self) -> ReferenceLayout {
@@ -85,6 +96,11 @@ pub fn collect_everything() {
     vm().world.stop(|threads| collect(threads, Request { full: true, ..Request::default() }));
 }
 
+/// Frees all that can be, for when something other than the heap has run out.
+pub(crate) fn collect_clearing_soft_references() {
+    vm().world.stop(|threads| collect(threads, Request { full: true, clear_soft_references: true, bytes_wanted: 0 }));
+}
+
 pub(super) fn stress() {
     static ALLOCATIONS: AtomicU64 = AtomicU64::new(1);
     if ALLOCATIONS.fetch_add(1, Ordering::Relaxed).is_multiple_of(STRESS_PERIOD) {
@@ -100,6 +116,9 @@ fn collect(threads: &[Arc<Thread>], request: Request) -> bool {
     let before = vm.heap.statistics();
     // SAFETY: the world is stopped, its buffers are retired, and `StoppedWorld` reports every root.
     let outcome = unsafe { vm.heap.collect(request, &mut StoppedWorld(threads)) };
+    if outcome.full {
+        class::unload(threads);
+    }
     let number = COLLECTIONS.fetch_add(1, Ordering::Relaxed);
     if vm.options.stress_collector {
         // SAFETY: the world is still stopped.

@@ -1,49 +1,85 @@
 //! References that outlive a runtime call.
 //!
-//! A strong root is an element of a pinned array. Its address is fixed and low, so machine code can embed it, and the
-//! card table tells a young collection which roots have changed.
+//! A root is an element of a pinned array. Its address is fixed and low, so machine code can embed it, and the card
+//! table tells a young collection which roots have changed.
 
-use std::cell::UnsafeCell;
+use std::ops::Range;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 use sunda_abi::object::{ARRAY_DATA, REFERENCE_SIZE};
 
 use super::{Handle, allocate_pinned};
 use crate::vm;
 
-const CELLS_PER_CHUNK: u32 = 1020;
+/// An array of this many cells fills a page.
+pub(crate) const CELLS_PER_ARRAY: u32 = 1020;
+
+/// A new pinned array, and the addresses of its `count` cells.
+pub(crate) fn new_cells(count: u32) -> (u32, Range<u32>) {
+    let array = allocate_pinned(vm().core().object_array, count);
+    let first = array + ARRAY_DATA as u32;
+    (array, first..first + count * REFERENCE_SIZE)
+}
+
+/// Stores an object's address in a cell.
+pub(crate) fn write_cell(cell: u32, object: u32) {
+    assert!(sunda_abi::map::PINNED_HEAP.contains(&cell));
+    // SAFETY: the pinned heap stays mapped.
+    unsafe {
+        (cell as usize as *mut u32).write_volatile(object);
+        sunda_heap::mark_card(cell);
+    }
+}
+
+fn read_cell(cell: u32) -> u32 {
+    assert!(sunda_abi::map::PINNED_HEAP.contains(&cell));
+    // SAFETY: the pinned heap stays mapped.
+    unsafe { (cell as usize as *const u32).read_volatile() }
+}
+
+/// The cells of one strength.
+#[derive(Default)]
+pub(crate) struct RootTable(Mutex<Cells>);
 
 #[derive(Default)]
-pub(crate) struct RootTable {
-    free: Mutex<Vec<u32>>,
-    /// The addresses of the cells of all weak roots.
-    weak: Mutex<FxHashSet<usize>>,
+struct Cells {
+    arrays: Vec<u32>,
+    free: Vec<u32>,
 }
 
 impl RootTable {
     fn take_cell(&self) -> u32 {
-        let mut free = self.free.lock();
+        let Cells { arrays, free } = &mut *self.0.lock();
         if free.is_empty() {
-            let cells = allocate_pinned(vm().core().object_array, CELLS_PER_CHUNK) + ARRAY_DATA as u32;
-            free.extend((0..CELLS_PER_CHUNK).rev().map(|index| cells + index * REFERENCE_SIZE));
+            let (array, cells) = new_cells(CELLS_PER_ARRAY);
+            arrays.push(array);
+            free.extend(cells.step_by(REFERENCE_SIZE as usize).rev());
         }
         free.pop().expect("the list was just filled")
     }
 
-    pub(crate) fn visit_weak(&self, visit: &mut dyn FnMut(*mut u32)) {
-        self.weak.lock().iter().for_each(|&cell| visit(cell as *mut u32));
+    pub(crate) fn visit_arrays(&self, visit: &mut dyn FnMut(u32)) {
+        self.0.lock().arrays.iter().copied().for_each(visit);
     }
 }
 
-/// A root cell, which keeps its object (or null) alive until it is dropped. Creating one never collects.
-#[derive(Debug)]
-pub struct Root(u32);
+/// A cell that keeps its object (or null) alive until it is dropped.
+pub type Root = RootCell<false>;
+/// A cell that a full collection clears once nothing else keeps its object alive.
+pub type WeakRoot = RootCell<true>;
 
-impl Root {
-    pub fn new(object: impl Into<Option<Handle>>) -> Root {
-        let root = Root(vm().roots.take_cell());
-        root.set(object.into());
+/// A [`Root`] or a [`WeakRoot`]. Creating one never collects.
+#[derive(Debug)]
+pub struct RootCell<const IS_WEAK: bool>(u32);
+
+impl<const IS_WEAK: bool> RootCell<IS_WEAK> {
+    fn table() -> &'static RootTable {
+        if IS_WEAK { &vm().weak_roots } else { &vm().roots }
+    }
+
+    pub fn new(object: impl Into<Option<Handle>>) -> Self {
+        let root = RootCell(Self::table().take_cell());
+        write_cell(root.0, Handle::address_of(object.into()));
         root
     }
 
@@ -52,7 +88,7 @@ impl Root {
         self.0
     }
 
-    /// Gives up the cell, which then lives for ever or until [`Root::from_cell`].
+    /// Gives up the cell, which then lives for ever or until [`RootCell::from_cell`].
     pub fn leak(self) -> u32 {
         std::mem::ManuallyDrop::new(self).0
     }
@@ -60,76 +96,34 @@ impl Root {
     /// Takes back a cell.
     ///
     /// # Safety
-    /// `cell` must come from [`Root::leak`], and not be used afterwards.
-    pub unsafe fn from_cell(cell: u32) -> Root {
-        Root(cell)
+    /// `cell` must come from [`RootCell::leak`] of the same strength, and not be used afterwards.
+    pub unsafe fn from_cell(cell: u32) -> Self {
+        RootCell(cell)
     }
 
     pub fn get(&self) -> Option<Handle> {
         Root::read(self.0)
     }
 
-    /// The object in the root cell or static field at `cell`.
-    pub fn read(cell: u32) -> Option<Handle> {
-        assert!(sunda_abi::map::PINNED_HEAP.contains(&cell));
-        // SAFETY: the pinned heap stays mapped.
-        Handle::from_address(unsafe { (cell as usize as *const u32).read_volatile() })
-    }
-
-    pub fn set(&self, object: Option<Handle>) {
-        // SAFETY: the cell is an element of a pinned array, and belongs to this root.
-        unsafe {
-            (self.0 as usize as *mut u32).write_volatile(Handle::address_of(object));
-            sunda_heap::mark_card(self.0);
-        }
+    /// Where the object is until the next safepoint, or zero.
+    pub(crate) fn address(&self) -> u32 {
+        read_cell(self.0)
     }
 }
 
-impl Drop for Root {
+impl Root {
+    /// The object in the root cell or static field at `cell`.
+    pub fn read(cell: u32) -> Option<Handle> {
+        Handle::from_address(read_cell(cell))
+    }
+}
+
+impl<const IS_WEAK: bool> Drop for RootCell<IS_WEAK> {
     /// A thread that is not running could race with the collector for the cell, so it runs for the moment.
     fn drop(&mut self) {
         crate::thread::Thread::current().running(|| {
-            self.set(None);
-            vm().roots.free.lock().push(self.0);
+            write_cell(self.0, 0);
+            Self::table().0.lock().free.push(self.0);
         });
-    }
-}
-
-/// A reference that the collector clears once nothing else keeps its object alive. Drop it only while running.
-pub struct WeakRoot(Box<UnsafeCell<u32>>);
-
-// SAFETY: only the collector writes the cell, while the world is stopped.
-unsafe impl Sync for WeakRoot {}
-
-impl WeakRoot {
-    pub fn new(object: Handle) -> WeakRoot {
-        let cell = Box::new(UnsafeCell::new(object.address()));
-        vm().roots.weak.lock().insert(cell.get() as usize);
-        WeakRoot(cell)
-    }
-
-    pub fn get(&self) -> Option<Handle> {
-        // SAFETY: a running thread excludes the collector.
-        Handle::from_address(unsafe { *self.0.get() })
-    }
-
-    /// Gives up the cell until [`WeakRoot::from_slot`].
-    pub fn leak(self) -> *mut u32 {
-        std::mem::ManuallyDrop::new(self).0.get()
-    }
-
-    /// Takes back a cell.
-    ///
-    /// # Safety
-    /// `slot` must come from [`WeakRoot::leak`], and not be used afterwards.
-    pub unsafe fn from_slot(slot: *mut u32) -> WeakRoot {
-        // SAFETY: `leak` left this box alive, and `UnsafeCell` is transparent.
-        WeakRoot(unsafe { Box::from_raw(slot.cast()) })
-    }
-}
-
-impl Drop for WeakRoot {
-    fn drop(&mut self) {
-        vm().roots.weak.lock().remove(&(self.0.get() as usize));
     }
 }

@@ -73,7 +73,8 @@ fn allocate_in_arena(layout: Layout) -> *mut u8 {
     start as *mut u8
 }
 
-fn is_filling() -> bool {
+/// Whether this process is making a snapshot.
+pub(crate) fn is_filling() -> bool {
     IS_FILLING.load(Ordering::Relaxed)
 }
 

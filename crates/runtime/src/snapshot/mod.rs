@@ -7,6 +7,7 @@
 
 mod arena;
 
+pub(crate) use arena::is_filling;
 pub use arena::start_filling;
 
 use std::fs::File;
@@ -70,7 +71,8 @@ pub fn save<T>(file: &File, extra: T) -> io::Result<()> {
     // SAFETY: the copy is never dropped, and the original is not used again.
     let saved =
         Box::into_raw(Box::new(Saved { vm: ManuallyDrop::new(unsafe { std::ptr::read(vm) }), known, heap, extra }));
-    let [metadata, code, pinned, old] = [vm.metadata.used(), vm.code.used(), pinned, old].map(|bytes| bytes as usize);
+    let [metadata, code, pinned, old] =
+        [vm.metadata.top() - METADATA.start, vm.code.top() - CODE.start, pinned, old].map(|bytes| bytes as usize);
     let sizes = [arena::filled().len(), metadata, code, pinned, old];
     let header: Header = std::array::from_fn(|word| sizes.get(word).map_or(saved as usize, |&size| size).to_le_bytes());
     file.write_all_at(header.as_flattened(), 0)?;
@@ -126,9 +128,9 @@ pub unsafe fn restore<T>(file: &File, options: Options, stack_bytes: usize) -> i
     // SAFETY: the heap is new, and has just been given those objects.
     unsafe { process.heap.adopt(&heap) };
     known::cells().iter().zip(known).for_each(|(cell, value)| cell.store(value, Ordering::Relaxed));
-    process.metadata.skip_to(metadata.0.end.next_multiple_of(PAGE_BYTES) as u32);
+    process.metadata.allocate(metadata.0.end - process.metadata.top() as usize);
     // The saved code is not behind the writable view, so new code starts on the next page.
-    process.code.skip_to(code.0.end.next_multiple_of(PAGE_BYTES) as u32);
+    process.code.allocate(code.0.end.next_multiple_of(PAGE_BYTES) - process.code.top() as usize);
     ManuallyDrop::into_inner(vm).move_into(process);
     Thread::attach(stack_bytes);
     Ok(extra)

@@ -10,6 +10,7 @@ mod unwind;
 pub use trace::{Activation, backtrace, describe_exception, fill_in_stack_trace, top_of_backtrace};
 pub(crate) use unwind::unwind;
 
+use std::any::Any;
 use std::ops::ControlFlow;
 
 use crate::class::Method;
@@ -18,12 +19,15 @@ use crate::thread::Thread;
 use crate::vm;
 
 /// What the runtime asks of compiled code about a frame suspended in one of its calls.
-pub trait FrameCode: Sync {
+pub trait FrameCode: Any + Sync {
     /// The method that was compiled.
     fn method(&self) -> &'static Method;
 
     /// Visits each slot of the frame that holds a reference.
     fn visit_roots(&self, frame: &Frame, visit: &mut dyn FnMut(*mut u32));
+
+    /// Visits the objects that must live while a frame is in this code, which keep its classes loaded.
+    fn visit_held(&self, visit: &mut dyn FnMut(u32));
 
     /// Visits the methods running in the frame, innermost first: more than one where calls were inlined.
     fn visit_activations(&self, frame: &Frame, visit: &mut dyn FnMut(Activation) -> ControlFlow<()>)

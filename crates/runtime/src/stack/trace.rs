@@ -1,7 +1,8 @@
 //! Stack traces.
 //!
 //! A throwable's `backtrace` is an `int[]`: a flag that says the top frame was hidden, then a method and a bytecode
-//! index for each frame. `StackTraceElement`s are only made from it when somebody looks.
+//! index for each frame. `StackTraceElement`s are only made from it when somebody looks. If any of those classes
+//! could be unloaded, it is an `Object[]` of that array and their keepers.
 
 use std::fmt::Write;
 use std::ops::ControlFlow;
@@ -29,6 +30,7 @@ pub struct Activation {
 pub fn fill_in_stack_trace(throwable: Handle) {
     let class = throwable.class();
     let mut words: SmallVec<[u32; 64]> = smallvec![0];
+    let mut keepers = Vec::new();
     let mut skipped_names = &["fillInStackTrace", "<init>"][..];
     Thread::current().visit_activations(|Activation { method, bci }| {
         // The trace starts below the throwable's own `fillInStackTrace` and constructors.
@@ -40,28 +42,45 @@ pub fn fill_in_stack_trace(throwable: Handle) {
         }
         if !method.is_hidden() {
             words.extend([method.address(), bci]);
+            keepers.extend(Some(method.holder().header().keeper).filter(|&it| it != 0 && keepers.last() != Some(&it)));
         } else if words.len() == 1 {
             words[0] = 1;
         }
         if words.len() / 2 < MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
-    let Some(array) = allocate_or_collect(vm().core().int_array, words.len() as u32) else { return };
-    // SAFETY: the array is fresh and has room for exactly these words.
-    unsafe { array.pointer::<u32>(ARRAY_DATA as u32).copy_from_nonoverlapping(words.as_ptr(), words.len()) };
+    let Some(array) = new_backtrace(&words, &keepers) else { return };
     throwable.set_object(field!("java/lang/Throwable", "backtrace"), array);
     throwable.set(field!("java/lang/Throwable", "depth"), words.len() as u32 / 2);
 }
 
+fn new_backtrace(words: &[u32], keepers: &[u32]) -> Option<Handle> {
+    let array = allocate_or_collect(vm().core().int_array, words.len() as u32)?;
+    // SAFETY: the array is fresh and has room for exactly these words.
+    unsafe { array.pointer::<u32>(ARRAY_DATA as u32).copy_from_nonoverlapping(words.as_ptr(), words.len()) };
+    if keepers.is_empty() {
+        return Some(array);
+    }
+    let whole = allocate_or_collect(vm().core().object_array, 1 + keepers.len() as u32)?;
+    whole.set_element(0, array);
+    (1..).zip(keepers).for_each(|(index, &keeper)| whole.set_element(index, Handle::from_address(keeper)));
+    Some(whole)
+}
+
+fn words_of(backtrace: Handle) -> Vec<u32> {
+    let array = if backtrace.class() == vm().core().int_array { Some(backtrace) } else { backtrace.element(0) };
+    array.expect("a backtrace has its frames").to_vec()
+}
+
 /// The frames in a throwable's `backtrace` array, newest first.
 pub fn backtrace(array: Handle) -> Vec<Activation> {
-    let words = array.to_vec::<u32>();
+    let words = words_of(array);
     words[1..].as_chunks().0.iter().map(|&[method, bci]| Activation { method: Method::at(method), bci }).collect()
 }
 
 /// Where a throwable was made, unless that was in a hidden frame.
 pub fn top_of_backtrace(throwable: Handle) -> Option<Activation> {
     let array = throwable.get_object(field!("java/lang/Throwable", "backtrace"))?;
-    let top_is_hidden = array.get::<u32>(array.element_offset(0)) != 0;
+    let top_is_hidden = words_of(array)[0] != 0;
     backtrace(array).first().copied().filter(|_| !top_is_hidden)
 }
 
