@@ -31,6 +31,8 @@ pub struct BranchCell {
 
 /// Ends a list of contexts.
 pub const CONTEXT_END: u32 = 1;
+/// Set in [`CallCell::contexts`] while its contexts keep what they have, and calls go to their targets' best code.
+pub const CONTEXTS_PAUSED: u32 = 1 << 31;
 
 /// Any call. A virtual or interface call (`linkToVirtual` and `linkToInterface` too) adds a [`TypeCell`] after it, and
 /// a call on a method handle or var handle adds a [`HandleCell`].

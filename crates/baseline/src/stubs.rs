@@ -170,7 +170,8 @@ impl Generator {
             ; inc DWORD [r10 + offset!(CallCell, count)]
             ; mov r11d, [r10 + offset!(CallCell, contexts)]
             ; test r11d, r11d
-            ; jnz BYTE >search
+            // Paused contexts are negative.
+            ; jg BYTE >search
             ; plain:
             ; jmp QWORD [rax + offset!(MethodHeader, entry)]
             ; next:

@@ -2,7 +2,7 @@
 //!
 //! Splitting a call site of a method, the *root*, gives every call beneath that site a profile of its own, in a tree
 //! that grows as baseline code walks it. Those calls run baseline code even if the callee has been optimized, so the
-//! tree is bounded, and the root is compiled again as soon as the tree has seen enough.
+//! tree is bounded, each part of it pauses once it has seen enough, and so does the whole when the root is due.
 
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use sunda_abi::offset;
 use sunda_abi::profile::{
-    BranchCell, CONTEXT_END, CallCell, HandleCell, MANY_HANDLES, ProfileHeader, TYPE_ROWS, TypeCell, TypeRow,
+    BranchCell, CONTEXT_END, CONTEXTS_PAUSED, CallCell, HandleCell, MANY_HANDLES, ProfileHeader, TYPE_ROWS, TypeCell,
+    TypeRow,
 };
 use sunda_baseline::{CellKind, ProfileLayout};
 use sunda_classfile::Bci;
@@ -38,6 +39,8 @@ pub struct Profile(pub u32);
 #[derive(Clone, Copy)]
 struct Context {
     caller: Profile,
+    /// The caller's call cell that lists this context.
+    cell: u32,
     root: Profile,
     depth: u32,
 }
@@ -66,9 +69,16 @@ fn word(address: u32, offset: i32) -> &'static AtomicU32 {
 
 /// The contexts of the call cell at `cell`.
 fn contexts_at(cell: u32) -> impl Iterator<Item = Profile> {
-    let link = |word: &AtomicU32| Some(Profile(word.load(Acquire))).filter(|next| next.0 > CONTEXT_END);
+    let link =
+        |word: &AtomicU32| Some(Profile(word.load(Acquire) & !CONTEXTS_PAUSED)).filter(|next| next.0 > CONTEXT_END);
     let first = link(word(cell, offset!(CallCell, contexts)));
     std::iter::successors(first, move |profile| link(word(profile.0, offset!(ProfileHeader, next))))
+}
+
+fn pause(cell: u32, paused: bool) {
+    let flagged =
+        |list: u32| (list != 0).then_some(if paused { list | CONTEXTS_PAUSED } else { list & !CONTEXTS_PAUSED });
+    _ = word(cell, offset!(CallCell, contexts)).fetch_update(Relaxed, Relaxed, flagged);
 }
 
 impl Profile {
@@ -171,7 +181,20 @@ impl Profile {
         has_room && self.call_cell(bci).is_some_and(|cell| start(cell).is_ok())
     }
 
-    /// Lets every call go to its target's best code again.
+    /// Stops or restarts the recording into every context beneath this profile.
+    pub fn pause_contexts(self, paused: bool) {
+        for cell in self.layout().calls().map(|cell| self.0 + cell.offset) {
+            pause(cell, paused);
+            contexts_at(cell).for_each(|context| context.pause_contexts(paused));
+        }
+    }
+
+    /// Stops the calls that record into this context from doing so.
+    pub fn pause_caller(self) {
+        jit().contexts.lock().contexts.get(&self).into_iter().for_each(|context| pause(context.cell, true));
+    }
+
+    /// Lets every call go to its target's best code for good.
     pub fn join(self) {
         self.set_contexts(0);
     }
@@ -197,7 +220,7 @@ pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Optio
         // No guard will tell this many targets apart, so their contexts are of no use.
         list.store(0, Relaxed);
     }
-    let head = Some(list.load(Relaxed)).filter(|&head| head != 0)?;
+    let head = Some(list.load(Relaxed)).filter(|head| (CONTEXT_END..CONTEXTS_PAUSED).contains(head))?;
     let (root, depth) = contexts.get(&caller).map_or((caller, 1), |context| (context.root, context.depth + 1));
     let tree_bytes = tree_bytes.entry(root).or_default();
     if repeats >= MAX_REPEATS {
@@ -210,7 +233,7 @@ pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Optio
     if depth < MAX_CONTEXT_DEPTH && *tree_bytes < MAX_TREE_BYTES && *total_bytes < MAX_CONTEXT_BYTES {
         profile.set_contexts(CONTEXT_END);
     }
-    contexts.insert(profile, Context { caller, root, depth });
+    contexts.insert(profile, Context { caller, cell, root, depth });
     list.store(profile.0, Release);
     Some(profile)
 }

@@ -65,7 +65,7 @@ pub fn sample_own_stack() {
 
 /// Adds the profiles of the baseline frames near the top of a stack. A timed sample stops the world.
 fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) {
-    let mut depth = 0;
+    let (mut depth, mut blames_callers) = (0, true);
     thread.visit_frames(|frame, _| {
         match OptimizedCode::of(frame) {
             Some(code) if is_timed && options().stress_deoptimization => {
@@ -76,9 +76,12 @@ fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) {
             None => {
                 // SAFETY: a frame that is not optimized is a baseline frame, which holds its profile there.
                 let profile = Profile(unsafe { *frame.at::<u32>(PROFILE) });
-                if !profile.is_context() && profile.method().info.code.is_some() && !profiles.contains(&profile) {
+                let is_own_code = !profile.is_context() && profile.method().info.code.is_some();
+                if blames_callers && is_own_code && !profiles.contains(&profile) {
                     profiles.push(profile);
                 }
+                // Time in baseline code or in the VM is no reason to compile the callers.
+                blames_callers &= depth > 0 || !is_timed;
             }
         }
         depth += 1;

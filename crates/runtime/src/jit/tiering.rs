@@ -38,11 +38,15 @@ const FEWEST_INVOCATIONS: u32 = 2;
 const ENOUGH_SPLIT_CALLS: u32 = 64;
 const MANY_SPLIT_CALLS: u32 = 2_000;
 const MOST_CONTEXT_HEAT: u64 = 30_000_000;
+/// A calling context pauses after this many more invocations. It is a multiple of the period of reports.
+const ENOUGH_CONTEXT_CALLS: u32 = 4096;
 /// How often one method may have its profile split.
 const MAX_SPLITS: u32 = 2;
 /// After this many retirements a method is compiled without speculating, and after the second not at all.
 const MAX_SPECULATIVE_RETIREMENTS: u32 = 12;
 const MAX_RETIREMENTS: u32 = 24;
+/// Each retirement doubles the heat that a method needs, this many times at most, so that it learns more meanwhile.
+const MOST_HEAT_DOUBLINGS: u32 = 5;
 /// How often the sampler must find a method in baseline code before it is compiled however rarely it is called.
 const PROMOTING_SAMPLES: u32 = 3;
 /// The invocations or backward jumps that such a method must still have made.
@@ -114,7 +118,7 @@ impl Tier {
 
     fn wants_whole_method(&mut self, profile: Profile) -> bool {
         let invocations = profile.invocations().load(Relaxed);
-        let is_hot = self.heat >= HOT && invocations >= FEWEST_INVOCATIONS
+        let is_hot = self.heat >= HOT << self.retirements.min(MOST_HEAT_DOUBLINGS) && invocations >= FEWEST_INVOCATIONS
             || self.is_promoted() && invocations >= PROMOTED_INVOCATIONS
             || options().mode == Mode::Eager;
         is_hot && self.is_ready(profile)
@@ -126,7 +130,10 @@ impl Tier {
             && self.code(target).is_none()
             && !self.refused.contains(&target)
             && self.pending.iter().all(|other| other.osr_bci.is_some() != target.osr_bci.is_some());
-        self.pending.extend(is_new.then_some(target));
+        if is_new {
+            self.pending.push(target);
+            target.profile.pause_contexts(true);
+        }
         is_new
     }
 }
@@ -168,6 +175,9 @@ fn submit(target: Target) {
 pub fn hot_method(profile: Profile) {
     if jit().queue.is_open() {
         tier(profile.method()).looping = 0;
+        if profile.is_context() && profile.invocations().load(Relaxed).is_multiple_of(ENOUGH_CONTEXT_CALLS) {
+            profile.pause_caller();
+        }
         warm(profile, u64::from(INVOCATION_PERIOD) * INVOCATION_HEAT);
     }
 }
@@ -251,8 +261,8 @@ pub fn sampled(profile: Profile) -> Option<Target> {
     (tier.wants_whole_method(profile) && tier.claim(target)).then_some(target)
 }
 
-/// How much a queued compilation is wanted. A method's heat keeps rising while it waits.
-pub fn urgency(target: Target) -> u64 {
+/// A queued compilation's heat, which keeps rising for as long as baseline code is doing its work.
+pub fn heat(target: Target) -> u64 {
     tier(target.profile.root().method()).heat
 }
 
@@ -313,10 +323,11 @@ pub fn retire(code: &OptimizedCode, cause: Cause<'_>) {
         method.header().entry.store(method.baseline().code.entry().into(), Release);
     }
     tier.retirements += u32::from(matches!(cause, Cause::Mistaken(_)));
-    (tier.heat, tier.looping, tier.samples) = (HOT / 2, LONG_LOOP / 2, 0);
+    (tier.heat, tier.looping, tier.samples) = (HOT, LONG_LOOP / 2, 0);
     if tier.retirements >= MAX_RETIREMENTS {
         profile.join();
     }
+    profile.pause_contexts(false);
     drop(tier);
     let (Cause::Mistaken(why) | Cause::Blameless(why)) = cause;
     log::retired(code, why);
