@@ -13,6 +13,12 @@ use sunda_ir::{BinaryOp, Comparison, Kernel, Kind, Reduction, Step, Storage, Una
 const STREAM_REGISTERS: [u8; Kernel::MAX_STREAMS] = [6, 2, 8, 9, 10, 11, 0];
 const SPARE: u8 = Kernel::REGISTERS;
 const SECOND_SPARE: u8 = SPARE + 1;
+/// The modes of `vroundpd`.
+const ROUND_TO_NEAREST: i8 = 0;
+const ROUND_DOWN: i8 = 1;
+const ROUND_UP: i8 = 2;
+/// The shuffle that moves elements 0 and 2 to the low end.
+const EVEN_ELEMENTS: i8 = 0b1000;
 
 macro_rules! emit {
     ($this:ident; $($code:tt)*) => { dynasm!($this.assembler ; .arch x64 ; $($code)*) };
@@ -28,7 +34,7 @@ pub fn generate(kernel: &Kernel) -> Vec<u8> {
     let registers = kernel.assign_registers().expect("the optimizer has counted the registers");
     let mut this = Emitter { assembler: VecAssembler::new(0), kernel, registers };
     this.prologue();
-    emit!(this; .align 32; trip:);
+    emit!(this; jmp >trip; .align 32; trip:);
     (0..kernel.steps.len()).for_each(|position| this.step(position));
     this.finish_trip();
     emit!(this; add rcx, kernel.lanes as i32; jnz <trip);
@@ -94,7 +100,9 @@ impl Emitter<'_> {
             Step::Unary(op, from) => self.unary(op, self.kernel.steps[from].1, to, operands[0]),
             Step::Binary(op, ..) => self.binary(op, kind, to, operands[0], operands[1]),
             Step::Shift(op, _, count) => self.shift(op, kind, to, operands[0], count as i8),
-            Step::Compare(comparison, ..) => self.compare(comparison, kind, to, operands[0], operands[1]),
+            Step::Compare(comparison, left, _) => {
+                self.compare(comparison, self.kernel.steps[left].1, to, operands[0], operands[1]);
+            }
             Step::Select(..) => emit!(self; vpblendvb Ry(to), Ry(operands[2]), Ry(operands[1]), Ry(operands[0])),
         }
     }
@@ -184,6 +192,27 @@ impl Emitter<'_> {
             (UnaryOp::Abs, _) => shift_out(1, BinaryOp::UnsignedShiftRight),
             (UnaryOp::Sqrt, Kind::Float) => emit!(self; vsqrtps Ry(to), Ry(from)),
             (UnaryOp::Sqrt, _) => emit!(self; vsqrtpd Ry(to), Ry(from)),
+            (UnaryOp::Negate, _) => {
+                emit!(self; vpcmpeqd Ry(SPARE), Ry(SPARE), Ry(SPARE));
+                self.shift(BinaryOp::ShiftLeft, kind, SPARE, SPARE, 32 * kind.slots() as i8 - 1);
+                self.binary(BinaryOp::Xor, kind, to, from, SPARE);
+            }
+            (UnaryOp::Rint, Kind::Double) => emit!(self; vroundpd Ry(to), Ry(from), ROUND_TO_NEAREST),
+            (UnaryOp::Floor, Kind::Double) => emit!(self; vroundpd Ry(to), Ry(from), ROUND_DOWN),
+            (UnaryOp::Ceil, Kind::Double) => emit!(self; vroundpd Ry(to), Ry(from), ROUND_UP),
+            (UnaryOp::Convert(Kind::Int), Kind::Long) => {
+                emit!(self; vpshufd Ry(to), Ry(from), EVEN_ELEMENTS; vpermq Ry(to), Ry(to), EVEN_ELEMENTS);
+            }
+            (UnaryOp::Convert(Kind::Int), Kind::Double) => emit!(self; vcvttpd2dq Rx(to), Ry(from)),
+            // Whatever does not fit becomes the least `int`, so a positive one is inverted and NaN is cleared.
+            (UnaryOp::Convert(Kind::Int), Kind::Float) => emit!(self
+                ; vcvttps2dq Ry(SPARE), Ry(from)
+                ; vpandn Ry(SECOND_SPARE), Ry(from), Ry(SPARE)
+                ; vpsrad Ry(SECOND_SPARE), Ry(SECOND_SPARE), 31
+                ; vpxor Ry(SPARE), Ry(SPARE), Ry(SECOND_SPARE)
+                ; vcmpeqps Ry(to), Ry(from), Ry(from)
+                ; vpand Ry(to), Ry(to), Ry(SPARE)
+            ),
             (UnaryOp::Convert(Kind::Long), _) => emit!(self; vpmovsxdq Ry(to), Rx(from)),
             (UnaryOp::Convert(Kind::Float), Kind::Int) => emit!(self; vcvtdq2ps Ry(to), Ry(from)),
             (UnaryOp::Convert(Kind::Float), _) => emit!(self; vcvtpd2ps Rx(to), Ry(from)),
@@ -218,10 +247,25 @@ impl Emitter<'_> {
             (BinaryOp::Sub, _, 4) => apply!(vpsubd),
             (BinaryOp::Sub, _, 8) => apply!(vpsubq),
             (BinaryOp::Mul, _, 4) => apply!(vpmulld),
+            (BinaryOp::Mul, _, 8) => self.multiply_longs(to, left, right),
             (BinaryOp::Min, Kind::Int, 4) => apply!(vpminsd),
             (BinaryOp::Max, Kind::Int, 4) => apply!(vpmaxsd),
             _ => panic!("no kernel has {op:?} of {kind:?}"),
         }
+    }
+
+    /// AVX2 multiplies only 32-bit halves: the product is `low * low + ((high * low + low * high) << 32)`.
+    fn multiply_longs(&mut self, to: u8, left: u8, right: u8) {
+        for (spare, high, low) in [(SPARE, left, right), (SECOND_SPARE, right, left)] {
+            self.shift(BinaryOp::UnsignedShiftRight, Kind::Long, spare, high, 32);
+            emit!(self; vpmuludq Ry(spare), Ry(spare), Ry(low));
+        }
+        emit!(self
+            ; vpaddq Ry(SPARE), Ry(SPARE), Ry(SECOND_SPARE)
+            ; vpsllq Ry(SPARE), Ry(SPARE), 32
+            ; vpmuludq Ry(to), Ry(left), Ry(right)
+            ; vpaddq Ry(to), Ry(to), Ry(SPARE)
+        );
     }
 
     fn shift(&mut self, op: BinaryOp, kind: Kind, to: u8, from: u8, count: i8) {
@@ -245,6 +289,12 @@ impl Emitter<'_> {
             (Comparison::Equal, Kind::Long) => emit!(self; vpcmpeqq Ry(to), Ry(left), Ry(right)),
             (Comparison::Less, Kind::Int) => emit!(self; vpcmpgtd Ry(to), Ry(right), Ry(left)),
             (Comparison::Less, Kind::Long) => emit!(self; vpcmpgtq Ry(to), Ry(right), Ry(left)),
+            (Comparison::Equal, Kind::Float) => emit!(self; vcmpeqps Ry(to), Ry(left), Ry(right)),
+            (Comparison::Equal, Kind::Double) => emit!(self; vcmpeqpd Ry(to), Ry(left), Ry(right)),
+            (Comparison::Less, Kind::Float) => emit!(self; vcmpltps Ry(to), Ry(left), Ry(right)),
+            (Comparison::Less, Kind::Double) => emit!(self; vcmpltpd Ry(to), Ry(left), Ry(right)),
+            (Comparison::LessOrEqual, Kind::Float) => emit!(self; vcmpleps Ry(to), Ry(left), Ry(right)),
+            (Comparison::LessOrEqual, Kind::Double) => emit!(self; vcmplepd Ry(to), Ry(left), Ry(right)),
             _ => panic!("no kernel has {comparison:?} of {kind:?}"),
         }
     }

@@ -217,5 +217,13 @@ fn foldable_sums(graph: &Graph, schedule: &Schedule) -> NodeMap<bool> {
             }
         }
     }
+    // A counter that is stepped just before the test that closes its loop leaves the back edge with nothing to do.
+    for latch in schedule.loops.iter().map(|described| &schedule[described.latch]) {
+        if let [.., sum, _, _] = schedule[latch.predecessors[0]].nodes[..]
+            && latch.nodes.len() == 1
+        {
+            folded[sum] = false;
+        }
+    }
     folded
 }

@@ -251,7 +251,8 @@ impl Graph {
             UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::BitCount => Kind::Int,
             _ => from,
         };
-        if let Some(simpler) = self.fold_unary(op, kind, value).or_else(|| self.simplify_unary(op, kind, value)) {
+        let simpler = self.fold_unary(op, kind, value).or_else(|| self.simplify_unary(op, kind, value));
+        if let Some(simpler) = simpler.or_else(|| self.convert_sum(op, value)) {
             return simpler;
         }
         let range = self.ty(value).range();
@@ -322,6 +323,19 @@ impl Graph {
         }
     }
 
+    /// `(long) (x + c) = (long) x + c` where the sum cannot wrap, and its inverse, so that addresses share `x`.
+    fn convert_sum(&mut self, op: UnaryOp, sum: NodeId) -> Option<NodeId> {
+        let (x, c) = self.as_binary_with_constant(sum, Add)?;
+        let Range { min, max, .. } = self.range(x);
+        let commutes = match op {
+            UnaryOp::Convert(Kind::Long) => Range::new(min + c, max + c).is_within(Range::INT),
+            UnaryOp::Convert(Kind::Int) => self.as_widened(x).is_some(),
+            _ => false,
+        };
+        let converted = commutes.then(|| self.unary(op, x))?;
+        Some(self.binary_with(Add, converted, c))
+    }
+
     /// What a load would give after `value` was stored as `storage`.
     pub fn narrow(&mut self, storage: Storage, value: NodeId) -> NodeId {
         match storage {
@@ -336,6 +350,11 @@ impl Graph {
     /// The opposite of a condition.
     pub fn not(&mut self, condition: NodeId) -> NodeId {
         self.binary_with(Xor, condition, 1)
+    }
+
+    /// The condition that two others hold.
+    pub fn both(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        self.binary(And, a, b)
     }
 
     /// A condition without its negation, and whether it had none.
@@ -432,10 +451,34 @@ impl Graph {
             _ if if_true == if_false => if_true,
             (_, Some(Constant::Int(1)), Some(Constant::Int(0))) => condition,
             (_, Some(Constant::Int(0)), Some(Constant::Int(1))) => self.not(condition),
-            _ => {
+            _ => self.simplify_select(condition, if_true, if_false).unwrap_or_else(|| {
                 let ty = self.ty(if_true).union(self.ty(if_false), |_, _| None);
                 self.unique(Op::Select, &[condition, if_true, if_false], ty)
+            }),
+        }
+    }
+
+    fn simplify_select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> Option<NodeId> {
+        self.ty(if_true).range()?;
+        // (a < b ? a : b) = min(a, b)
+        if *self.op(condition) == Op::Compare(Comparison::Less) {
+            for (op, compared) in [(Min, [if_true, if_false]), (Max, [if_false, if_true])] {
+                if self.inputs(condition) == compared {
+                    return Some(self.binary(op, if_true, if_false));
+                }
             }
         }
+        // (c ? x + y : x) = x + (c ? y : 0), which a loop can sum in any order
+        let added = |sum: NodeId, x: NodeId| {
+            let (a, b) = self.as_binary(sum, Add).filter(|_| *self.op(x) == Op::Phi)?;
+            if a == x { Some(b) } else { (b == x).then_some(a) }
+        };
+        let (x, terms) = match (added(if_true, if_false), added(if_false, if_true)) {
+            (Some(y), _) => (if_false, [Some(y), None]),
+            (_, y) => (if_true, [None, Some(y?)]),
+        };
+        let zero = self.integer(self.kind(x), 0);
+        let term = self.select(condition, terms[0].unwrap_or(zero), terms[1].unwrap_or(zero));
+        Some(self.binary(Add, x, term))
     }
 }

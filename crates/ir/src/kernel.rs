@@ -28,7 +28,7 @@ pub enum Step {
     Unary(UnaryOp, usize),
     Binary(BinaryOp, usize, usize),
     Shift(BinaryOp, usize, u8),
-    /// All ones where the comparison holds.
+    /// All ones where the comparison holds. Its kind is the integer as wide as its operands.
     Compare(Comparison, usize, usize),
     /// By a comparison: if it holds, and if not.
     Select(usize, usize, usize),

@@ -31,6 +31,8 @@ pub enum Reason {
     Intrinsic,
     /// A check that was moved out of a loop.
     LoopPredicate,
+    /// A check that was moved above a branch, so that the branch could become a select.
+    EarlyCheck,
     /// Nothing: `--stress=deopt` makes guards fail at random.
     Stress,
 }

@@ -174,6 +174,8 @@ options! {
     "EliminateAllocationArraySizeLimit" virtual_array_limit: u32 = 64,
     /// Move checks in front of loops.
     "UseLoopPredicate" hoist_checks: bool = true,
+    /// Turn branches that are hard to predict into selects.
+    "ConvertBranches" selects: bool = true,
     /// Unroll small counted loops.
     "UnrollLoops" unroll_loops: bool = true,
     /// Vectorize counted loops over arrays. It needs AVX2.

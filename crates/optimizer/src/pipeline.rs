@@ -4,7 +4,7 @@ use sunda_ir::{Graph, NodeId, NodeMap, Schedule};
 
 use crate::builder::Builder;
 use crate::context::Context;
-use crate::loops::{Hoist, Widen};
+use crate::loops::{Hoist, Selects, Widen};
 use crate::recorder::Recorder;
 use crate::rewrite::{Lower, Pass, Simplify, rewrite};
 use crate::{Bailout, Compiled, Options, Request, Vm, escape, parse};
@@ -76,6 +76,11 @@ impl<'vm> Pipeline<'vm> {
     fn optimize_loops(&mut self) -> Result<(), Bailout> {
         if self.b.cx.options.hoist_checks && !self.schedule.loops.is_empty() {
             self.run("hoist", &mut Hoist::default())?;
+        }
+        if self.b.cx.options.selects
+            && let Some(mut selects) = Selects::for_graph(&self.graph, &self.schedule)
+        {
+            self.run("select", &mut selects)?;
         }
         if Widen::has_work(&self.graph, &self.schedule) {
             self.run("widen", &mut Widen)?;

@@ -31,11 +31,7 @@ impl Lowering<'_> {
                 let holds = self.condition(node, true);
                 self.ins().uextend(I32, holds)
             }
-            Op::Select => {
-                let (if_true, if_false) = (self.value(operands[1]), self.value(operands[2]));
-                let holds = self.condition(operands[0], true);
-                self.ins().select(holds, if_true, if_false)
-            }
+            Op::Select => self.select(node, operands),
             Op::ArrayLength => self.header_word(operands[0], object::ARRAY_LENGTH),
             Op::ClassOf => self.header_word(operands[0], object::CLASS),
             Op::ClassPart(part) => {
@@ -48,6 +44,25 @@ impl Lowering<'_> {
             Op::CurrentThread => self.load_thread(Storage::Reference, offset!(ThreadBlock, current_thread)),
             op => panic!("a finished graph has no {op:?}"),
         }
+    }
+
+    fn select(&mut self, node: NodeId, operands: &[NodeId]) -> Value {
+        let (mut arms, ty) =
+            ([operands[1], operands[2]].map(|arm| self.value(arm)), machine_type(self.graph.kind(node)));
+        // Cranelift would branch to choose a float, unless it is the lesser or greater of two.
+        let compares_arms = *self.graph.op(operands[0]) == Op::Compare(Comparison::Less)
+            && self
+                .graph
+                .operands(operands[0])
+                .iter()
+                .all(|it| operands[1..].contains(it) && self.graph.as_constant(*it).is_none());
+        let as_bits = ty.is_float() && !compares_arms;
+        if as_bits {
+            arms = arms.map(|arm| self.reinterpret(arm, ty.as_int()));
+        }
+        let holds = self.condition(operands[0], true);
+        let chosen = self.ins().select(holds, arms[0], arms[1]);
+        if as_bits { self.reinterpret(chosen, ty) } else { chosen }
     }
 
     fn header_word(&mut self, object: NodeId, offset: i32) -> Value {

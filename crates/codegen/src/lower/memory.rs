@@ -8,13 +8,16 @@ use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData, Type, Value}
 use sunda_abi::map::{CARD_SHIFT, CARD_TABLE, DIRTY_CARD};
 use sunda_abi::object::ARRAY_DATA;
 use sunda_abi::{ClassHeader, Leaf, offset};
-use sunda_ir::{Access, AtomicOp, ClassId, Constant, Indexing, Kind, MemoryOrder, NodeId, Storage};
+use sunda_ir::{Access, AtomicOp, ClassId, Constant, Indexing, Kind, Location, MemoryOrder, NodeId, Op, Storage};
 
 use super::{Lowering, machine_type};
 use crate::{Embedded, Word};
 
 /// Guards come first, so no access traps.
 pub const PLAIN: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// How far ahead a store looks for one that makes it dead.
+const NODES_TO_NEXT_STORE: usize = 32;
 
 /// The integer type of the same size.
 fn bits_of(storage: Storage) -> Type {
@@ -122,10 +125,26 @@ impl Lowering<'_> {
             self.atomic(access, AtomicOp::Exchange, operands);
             return;
         }
+        if order == MemoryOrder::Plain && self.is_overwritten(access, operands) {
+            return;
+        }
         let value = self.value(operands[2]);
         let (base, offset) = self.locate(access, operands);
         self.store(access.storage, value, base, offset);
         self.write_barrier(access, operands, base, offset);
+    }
+
+    /// Whether the block stores to the same address again before anything could see the current store.
+    fn is_overwritten(&self, access: &Access, operands: &[NodeId]) -> bool {
+        let mut later = self.schedule[self.block].nodes[self.index + 1..].iter().take(NODES_TO_NEXT_STORE);
+        let verdict = |&node: &NodeId| match self.graph.op(node) {
+            Op::Store(other, MemoryOrder::Plain) => {
+                (other == access && self.graph.operands(node)[..2] == operands[..2]).then_some(true)
+            }
+            Op::Load(other) => (other.location == access.location || access.location == Location::Any).then_some(false),
+            op => op.is_fixed().then_some(false),
+        };
+        later.find_map(verdict) == Some(true)
     }
 
     fn write_barrier(&mut self, access: &Access, operands: &[NodeId], base: Value, offset: i32) {

@@ -52,7 +52,8 @@ impl Lowering<'_> {
         if let Some(constant) = self.graph.as_constant(node) {
             return self.constant(constant);
         }
-        if let (term, constant @ (..0 | 1..)) = self.liveness.split(node) {
+        let (term, constant) = self.liveness.split(node);
+        if constant != 0 {
             let term = self.value(term);
             return self.ins().iadd_imm_s(term, constant);
         }

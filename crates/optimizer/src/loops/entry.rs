@@ -44,29 +44,14 @@ impl<'f, 'a> Entry<'f, 'a> {
                 if op.is_state() {
                     r.b.graph.add(op.clone(), &operands, old.ty(node))
                 } else {
-                    self.is_safe(r, node, &operands).then(|| r.copy_with(node, None, &operands))??;
+                    let is_reloaded = matches!(op, Op::Load(_)) && !self.facts.is_invariant(node);
+                    (!is_reloaded && is_safe(r, node, &operands)).then(|| r.copy_with(node, None, &operands))??;
                     r.map[node]
                 }
             }
         };
         self.first_values.insert(node, value);
         Some(value)
-    }
-
-    fn is_safe(&self, r: &mut Rewriter<'a, '_>, node: NodeId, operands: &[NodeId]) -> bool {
-        let (vm, b) = (r.b.cx.vm, &mut *r.b);
-        let is_class = |operand: &NodeId| matches!(b.graph.op(*operand), Op::ClassOf | Op::Constant(_));
-        match *r.old.op(node) {
-            Op::Load(access) => {
-                let address = Address { access, base: operands[0], index: operands[1] };
-                self.facts.is_invariant(node) && b.safe_from(&address).is_some()
-            }
-            Op::ArrayLength => b.instance_from(operands[0], |class| vm.class(class).element.is_some()).is_some(),
-            Op::ClassOf => b.reference(operands[0]).nullness == Nullness::Never,
-            Op::ClassPart(_) | Op::IsSubtypeOf { .. } | Op::IsSubtype => operands.iter().all(is_class),
-            Op::Divide { .. } => !b.range(operands[1]).contains(0),
-            _ => true,
-        }
     }
 
     /// Makes sure that a guard can go here, if need be by resuming at the start of the first trip.
@@ -87,5 +72,19 @@ impl<'f, 'a> Entry<'f, 'a> {
         let [first, limit] = [first, limit].map(|value| r.b.graph.unary(UnaryOp::Convert(Kind::Long), value));
         let short_by = if counter.bound == Bound::Inclusive { 0 } else { counter.step.signum() };
         Some((first, r.b.graph.binary_with(BinaryOp::Sub, limit, short_by)))
+    }
+}
+
+/// Whether an old floating node can be computed on the current path, from these new operands.
+pub fn is_safe(r: &mut Rewriter<'_, '_>, node: NodeId, operands: &[NodeId]) -> bool {
+    let (vm, b) = (r.b.cx.vm, &mut *r.b);
+    let is_class = |operand: &NodeId| matches!(b.graph.op(*operand), Op::ClassOf | Op::Constant(_));
+    match *r.old.op(node) {
+        Op::Load(access) => b.safe_from(&Address { access, base: operands[0], index: operands[1] }).is_some(),
+        Op::ArrayLength => b.instance_from(operands[0], |class| vm.class(class).element.is_some()).is_some(),
+        Op::ClassOf => b.reference(operands[0]).nullness == Nullness::Never,
+        Op::ClassPart(_) | Op::IsSubtypeOf { .. } | Op::IsSubtype => operands.iter().all(is_class),
+        Op::Divide { .. } => !b.range(operands[1]).contains(0),
+        _ => true,
     }
 }

@@ -17,6 +17,8 @@ const OFTEN: f32 = 0.3;
 const NEARLY_ALWAYS: f32 = 0.999;
 /// With fewer trips than this, checking both ends costs more than it saves.
 const FEWEST_PREDICATED_TRIPS: f32 = 4.0;
+/// A counted loop that has made no more trips than this on average does not poll.
+const MOST_UNPOLLED_TRIPS: f32 = 1100.0;
 /// `long` counters and values are only reasoned about within these distances of zero.
 const LONG_COUNTER_REACH: i64 = 1 << 40;
 const LONG_VALUE_REACH: i64 = 1 << 62;
@@ -56,9 +58,14 @@ impl Pass for Hoist {
     }
 }
 
-/// Whether the loop makes at most one trip for each element of some array, and each trip is short.
+/// Whether each trip is short, and the loop makes at most one for each element of some array, or has always made few
+/// and cannot make more than an `int` counts.
 fn ends_soon(r: &Rewriter<'_, '_>, facts: &LoopFacts<'_>) -> bool {
     let Some(counter) = facts.counter.filter(|_| facts.is_innermost) else { return false };
+    let overshoot = counter.step - if counter.bound == Bound::Inclusive { 0 } else { counter.step.signum() };
+    let Range { min, max, .. } = r.old.range(counter.limit);
+    let is_bounded =
+        r.old.kind(counter.phi) == Kind::Int && Range::new(min + overshoot, max + overshoot).is_within(Range::INT);
     let walks_array = |node: NodeId| match r.old.op(node) {
         Op::Load(access) | Op::Store(access, _) if access.indexing == sunda_ir::Indexing::Element => {
             facts.always_runs(r.schedule.block_of(node))
@@ -66,8 +73,9 @@ fn ends_soon(r: &Rewriter<'_, '_>, facts: &LoopFacts<'_>) -> bool {
         }
         _ => false,
     };
-    let may_take_long = |node: NodeId| matches!(r.old.op(node), Op::Call(_) | Op::ArrayCopy(_) | Op::LeafCall(..));
-    r.loop_nodes(facts.id).any(walks_array) && !r.loop_nodes(facts.id).any(may_take_long)
+    let may_take_long = |node: NodeId| matches!(r.old.op(node), Op::ArrayCopy(_) | Op::LeafCall(..));
+    (is_bounded && facts.trips <= MOST_UNPOLLED_TRIPS || r.loop_nodes(facts.id).any(walks_array))
+        && !r.loop_nodes(facts.id).any(may_take_long)
 }
 
 impl Hoist {

@@ -1,13 +1,16 @@
-//! Loop optimizations, in the order that they run: [`Hoist`] moves checks in front of loops, and [`Widen`] puts a
-//! vectorized or unrolled copy in front of each small counted loop.
+//! Loop optimizations, in the order that they run: [`Hoist`] moves checks in front of loops, [`Selects`] takes
+//! unpredictable branches out of hot code, and [`Widen`] puts a vectorized or unrolled copy in front of each small
+//! counted loop.
 
 mod analysis;
 mod entry;
 mod hoist;
+mod selects;
 mod unroll;
 mod vectorize;
 
 pub(crate) use hoist::Hoist;
+pub(crate) use selects::Selects;
 
 use sunda_ir::{Block, BlockId, Graph, NodeId, Op, Schedule};
 

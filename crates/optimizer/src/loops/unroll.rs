@@ -1,7 +1,8 @@
 //! Unrolling: a copy of a counted loop that makes several trips for each test of its counter.
 //!
 //! The copy runs while all of those trips would pass the test. If a trip would leave the loop some other way, which
-//! must be before it has any effect, the original loop makes that trip again and leaves.
+//! must be before it has any effect, the original loop makes that trip again and leaves. The copy is also
+//! unswitched: the original loop serves the unusual outcomes of unchanging conditions.
 
 use sunda_ir::{BinaryOp, Comparison, NodeId, Op, Range};
 
@@ -16,6 +17,9 @@ const UNROLLED_NODES: usize = 64;
 const MOST_COPIES: usize = 4;
 /// The original loop should be left a small part of the trips.
 const TRIPS_PER_COPY: f32 = 5.0;
+
+/// The share of trips that must go one way at an unchanging branch for the copy to be made for that way alone.
+const USUALLY: f32 = 0.7;
 
 /// A path into the original loop, and the values that it brings for the loop's phis.
 type Handover = (Path, Vec<NodeId>);
@@ -40,8 +44,13 @@ pub fn unroll<'a>(
         r.b.branch(condition, 1.0 - 1.0 / rounds)
     };
 
-    let [inside, outside] = has_room(r, first);
-    let mut handovers: Vec<Handover> = outside.map(|path| (path, first.to_vec())).into_iter().collect();
+    let mut bypasses = Vec::new();
+    let inside = unswitch(r, entry, &mut bypasses).and_then(|()| {
+        let [inside, outside] = has_room(r, first);
+        bypasses.extend(outside);
+        inside
+    });
+    let mut handovers: Vec<Handover> = bypasses.into_iter().map(|path| (path, first.to_vec())).collect();
     if r.b.resume(inside).is_some() {
         let open = r.open_loop(facts.id, rounds);
         let carry = |(&phi, &value)| if r.invariant[phi] { value } else { r.b.loop_phi(&open, value, r.old.ty(phi)) };
@@ -65,6 +74,24 @@ pub fn unroll<'a>(
     let columns: Vec<Vec<NodeId>> = (0..phis.len()).map(column).collect();
     let values = r.b.merge(handovers.into_iter().map(|(path, _)| path).collect(), &columns);
     Some(Remainder { values: values.expect("a counted loop can end"), trips: copies as f32 / 2.0 })
+}
+
+/// Goes on only if each branch on an unchanging condition goes its usual way. The copy then has no such branches.
+fn unswitch<'a>(r: &mut Rewriter<'a, '_>, entry: &mut Entry<'_, 'a>, bypasses: &mut Vec<Path>) -> Option<()> {
+    for node in r.loop_nodes(entry.facts.id) {
+        if let Op::If { probability } = *r.old.op(node)
+            && let Some(&condition) = r.old.operands(node).first().filter(|&&it| entry.facts.is_invariant(it))
+            && probability.get().max(1.0 - probability.get()) >= USUALLY
+            && let Some(condition) = entry.first_value(r, condition)
+        {
+            let mut paths = r.b.branch(condition, probability.get());
+            paths.rotate_left(usize::from(probability.get() < USUALLY));
+            let [usual, unusual] = paths;
+            bypasses.extend(unusual);
+            r.b.resume(usual)?;
+        }
+    }
+    Some(())
 }
 
 fn copies_for(r: &Rewriter<'_, '_>, facts: &LoopFacts<'_>, counter: Counter) -> Option<usize> {

@@ -1,13 +1,13 @@
 //! Vectorization: runs a counted loop's trips several at a time, as a [`Kernel`].
 //!
 //! The loop must be a straight line with no checks left in it, over consecutive array elements, and carry nothing
-//! from trip to trip but counters and one integer sum or the like. Each lane then computes exactly what its trip
+//! from trip to trip but counters and integer sums or the like. Each lane then computes exactly what its trip
 //! would, so floating-point results do not change. Arrays that may overlap are told apart when the loop starts.
 
 use rustc_hash::FxHashMap;
 use sunda_ir::{
-    Access, BinaryOp, Comparison, Indexing, Kernel, Kind, MemoryOrder, NodeId, Op, Reduction, Step, Storage, Stream,
-    Type, UnaryOp, VECTOR_BYTES,
+    Access, BinaryOp, Comparison, Constant, Indexing, Kernel, Kind, MemoryOrder, NodeId, Op, Reduction, Step, Storage,
+    Stream, Type, UnaryOp, VECTOR_BYTES,
 };
 
 use super::Remainder;
@@ -16,8 +16,23 @@ use super::entry::Entry;
 use crate::rewrite::Rewriter;
 
 /// A kernel is a call, so it must have at least this many rounds of its lanes to run.
-const FEWEST_ROUNDS: u32 = 2;
+const FEWEST_ROUNDS: i64 = 2;
 const KERNEL_PROBABILITY: f32 = 0.95;
+/// Each sum or the like gets a kernel of its own, which repeats what they have in common.
+const MOST_REDUCTIONS: usize = 4;
+
+/// A phi that a loop folds its trips into, and the phi's first value.
+type Reduced = (NodeId, NodeId);
+
+/// A kernel, and how to call it.
+struct Plan {
+    kernel: Kernel,
+    /// All but the count of trips.
+    operands: Vec<NodeId>,
+    reduced: Option<Reduced>,
+    /// The condition on which it must not run.
+    overlaps: NodeId,
+}
 
 /// A kernel in the making, with the new graph's values that it will be given.
 struct Translation<'r, 'f, 'a, 'vm> {
@@ -43,27 +58,27 @@ pub fn vectorize<'a>(
         return None;
     }
     let phis: Vec<NodeId> = r.phis(facts.extent.header).collect();
-    let mut folded = phis.iter().zip(first).filter(|&(&phi, _)| !r.invariant[phi] && facts.step_of(phi).is_none());
-    let (reduced, None) = (folded.next(), folded.next()) else { return None };
-    let (start, furthest) = entry.extent(r, counter)?;
-
-    let (kernel, starts, scalars, steps) = Default::default();
-    let mut translation = Translation { r, entry, counter, kernel, starts, scalars, steps };
-    translation.translate_body()?;
-    if let Some((&phi, &first)) = reduced {
-        translation.translate_reduction(phi, first)?;
+    let is_folded = |&(phi, _): &(NodeId, NodeId)| !r.invariant[phi] && facts.step_of(phi).is_none();
+    let folded: Vec<_> = phis.iter().copied().zip(first.iter().copied()).filter(is_folded).map(Some).collect();
+    let stores = r.loop_nodes(facts.id).any(|node| matches!(r.old.op(node), Op::Store(..)));
+    if folded.len() > if stores { 1 } else { MOST_REDUCTIONS } {
+        return None;
     }
-    translation.choose_lanes()?;
-    let overlaps = translation.overlaps();
-    let Translation { kernel, starts, scalars, .. } = translation;
-    let lanes = i64::from(kernel.lanes);
-    if r.b.outcome(overlaps) == Some(true) || facts.trips < (FEWEST_ROUNDS * kernel.lanes) as f32 {
+    let (start, furthest) = entry.extent(r, counter)?;
+    let reductions = if folded.is_empty() { vec![None] } else { folded };
+    let translate = |reduced| {
+        let (kernel, starts, scalars, steps) = Default::default();
+        Translation { r, entry, counter, kernel, starts, scalars, steps }.translate(stores, reduced)
+    };
+    let plans: Vec<Plan> = reductions.into_iter().map(translate).collect::<Option<_>>()?;
+    let (lanes, overlaps) = (i64::from(plans.iter().map(|plan| plan.kernel.lanes).max()?), plans[0].overlaps);
+    if r.b.outcome(overlaps) == Some(true) || facts.trips < (FEWEST_ROUNDS * lanes) as f32 {
         return None;
     }
 
     let (from, to) = if counter.step > 0 { (start, furthest) } else { (furthest, start) };
     let span = r.b.graph.binary(BinaryOp::Sub, to, from);
-    let is_short = r.b.compare_with(Comparison::Less, span, i64::from(FEWEST_ROUNDS) * lanes - 1);
+    let is_short = r.b.compare_with(Comparison::Less, span, FEWEST_ROUNDS * lanes - 1);
     let (mut paths, mut columns) = (Vec::new(), vec![Vec::new(); phis.len()]);
     let mut going = Some(r.b.path.clone());
     for obstacle in [is_short, overlaps] {
@@ -82,22 +97,20 @@ pub fn vectorize<'a>(
         let trips = graph.binary_with(BinaryOp::Add, span, 1);
         let trips = graph.binary_with(BinaryOp::And, trips, -lanes);
         let count = graph.unary(UnaryOp::Convert(Kind::Int), trips);
-        let operands = [&[count], starts.as_flattened(), &scalars].concat();
-        let (reduction, ty) = (kernel.reduction, reduced.map_or(Type::Void, |(&phi, _)| Type::of(r.old.kind(phi))));
-        let result = r.b.append(Op::Kernel(kernel.into()), &operands, ty);
-        for ((&phi, &first), column) in phis.iter().zip(first).zip(&mut columns) {
-            let graph = &mut r.b.graph;
-            column.push(match (facts.step_of(phi), reduction) {
-                (Some(step), _) => {
-                    let trips = graph.unary(UnaryOp::Convert(graph.kind(first)), trips);
-                    let distance = graph.binary_with(BinaryOp::Mul, trips, step);
-                    graph.binary(BinaryOp::Add, first, distance)
-                }
-                (None, Some(Reduction { op, .. })) if reduced.is_some_and(|it| *it.0 == phi) => {
-                    graph.binary(op, first, result)
-                }
-                _ => first,
-            });
+        let advanced = |(&phi, &first): (&NodeId, &NodeId)| {
+            let step = facts.step_of(phi)?;
+            let trips = graph.unary(UnaryOp::Convert(graph.kind(first)), trips);
+            let distance = graph.binary_with(BinaryOp::Mul, trips, step);
+            Some((phi, graph.binary(BinaryOp::Add, first, distance)))
+        };
+        let mut last: FxHashMap<NodeId, NodeId> = phis.iter().zip(first).filter_map(advanced).collect();
+        for Plan { kernel, operands, reduced, .. } in plans {
+            let (reduction, ty) = (kernel.reduction, reduced.map_or(Type::Void, |(phi, _)| Type::of(r.old.kind(phi))));
+            let result = r.b.append(Op::Kernel(kernel.into()), &[&[count], &operands[..]].concat(), ty);
+            last.extend(reduced.zip(reduction).map(|((phi, first), it)| (phi, r.b.graph.binary(it.op, first, result))));
+        }
+        for ((phi, first), column) in phis.iter().zip(first).zip(&mut columns) {
+            column.push(*last.get(phi).unwrap_or(first));
         }
         paths.push(r.b.path.clone());
     }
@@ -105,16 +118,20 @@ pub fn vectorize<'a>(
 }
 
 impl Translation<'_, '_, '_, '_> {
-    /// Loads and stores keep their order. Arithmetic is translated when one of them needs it.
-    fn translate_body(&mut self) -> Option<()> {
+    fn translate(mut self, stores: bool, reduced: Option<Reduced>) -> Option<Plan> {
+        self.translate_body(stores)?;
+        reduced.map_or(Some(()), |(phi, first)| self.translate_reduction(phi, first))?;
+        self.choose_lanes()?;
+        let (overlaps, operands) = (self.overlaps(), [self.starts.as_flattened(), &self.scalars].concat());
+        Some(Plan { kernel: self.kernel, operands, reduced, overlaps })
+    }
+
+    /// Stores keep their order, and so do loads if there are any stores. The rest is translated when it is needed.
+    fn translate_body(&mut self, stores: bool) -> Option<()> {
         let old = self.r.old;
         for node in self.r.loop_nodes(self.entry.facts.id) {
             match *old.op(node) {
-                Op::Load(access) if !self.entry.facts.is_invariant(node) => {
-                    let stream = self.stream(access, node)?;
-                    let step = self.push(Step::Load(stream), old.kind(node));
-                    self.steps.insert(node, step);
-                }
+                Op::Load(_) if stores && !self.entry.facts.is_invariant(node) => _ = self.vector(node)?,
                 Op::Store(access, MemoryOrder::Plain) => {
                     let stream = self.stream(access, node).filter(|&stream| self.kernel.streams[stream].advances)?;
                     let value = self.vector(old.operands(node)[2])?;
@@ -125,7 +142,7 @@ impl Translation<'_, '_, '_, '_> {
                 _ => {}
             }
         }
-        self.kernel.streams.iter().any(|stream| stream.advances).then_some(())
+        Some(())
     }
 
     fn stream(&mut self, access: Access, node: NodeId) -> Option<usize> {
@@ -174,6 +191,7 @@ impl Translation<'_, '_, '_, '_> {
                 let value = self.entry.first_value(self.r, node)?;
                 Step::Scalar(self.scalar(value))
             }
+            (&Op::Load(access), _) => Step::Load(self.stream(access, node)?),
             (Op::Phi, Int) => {
                 let (increment, first) = (facts.step_of(node)? as i32, self.entry.first_value(self.r, node)?);
                 Step::Counter(self.scalar(first), increment)
@@ -181,13 +199,13 @@ impl Translation<'_, '_, '_, '_> {
             (&Op::Binary(op @ (ShiftLeft | UnsignedShiftRight)), _) | (&Op::Binary(op @ ShiftRight), Int) => {
                 Step::Shift(op, self.vector(operands[0])?, old.as_integer(operands[1])? as u8)
             }
-            (&Op::Binary(op @ (Add | Sub | And | Or | Xor | Div)), _)
-            | (&Op::Binary(op @ Mul), Int | Float | Double)
-            | (&Op::Binary(op @ (Min | Max)), Int) => {
+            (&Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor | Div)), _) | (&Op::Binary(op @ (Min | Max)), Int) => {
                 Step::Binary(op, self.vector(operands[0])?, self.vector(operands[1])?)
             }
             (&Op::Unary(op), _) => match (op, old.kind(operands[0])) {
-                (UnaryOp::ToByte | UnaryOp::ToShort | UnaryOp::Sqrt, _)
+                (UnaryOp::Convert(Int), Double) => Step::Unary(op, self.clamped_to_int(operands[0])?),
+                (UnaryOp::ToByte | UnaryOp::ToShort | UnaryOp::Sqrt | UnaryOp::Negate, _)
+                | (UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Rint | UnaryOp::Convert(Int), _)
                 | (UnaryOp::Abs, Int | Float | Double)
                 | (UnaryOp::Convert(Long), Int)
                 | (UnaryOp::Convert(Float | Double), Int | Float | Double) => {
@@ -206,18 +224,34 @@ impl Translation<'_, '_, '_, '_> {
         Some(step)
     }
 
-    /// A comparison of integers as wide as `selected`.
+    /// A `double` that is neither NaN nor too large for an `int`, and converts to the same one.
+    fn clamped_to_int(&mut self, node: NodeId) -> Option<usize> {
+        let mut value = self.vector(node)?;
+        for (comparison, otherwise) in [(Comparison::Equal, 0.0), (Comparison::Less, f64::from(i32::MAX))] {
+            let otherwise = self.r.b.graph.constant(Constant::Double(otherwise.to_bits()));
+            let otherwise = self.broadcast(otherwise);
+            let other = if comparison == Comparison::Equal { value } else { otherwise };
+            let holds = self.push(Step::Compare(comparison, value, other), Kind::Long);
+            value = self.push(Step::Select(holds, value, otherwise), Kind::Double);
+        }
+        Some(value)
+    }
+
+    /// A comparison, in lanes as wide as `selected`.
     fn mask(&mut self, condition: NodeId, selected: Kind) -> Option<usize> {
         let old = self.r.old;
-        let (&Op::Compare(comparison @ (Comparison::Equal | Comparison::Less)), &[left, right]) =
-            (old.op(condition), old.operands(condition))
-        else {
+        let (&Op::Compare(comparison), &[left, right]) = (old.op(condition), old.operands(condition)) else {
             return None;
         };
-        let kind = Some(old.kind(left))
-            .filter(|kind| matches!(kind, Kind::Int | Kind::Long) && kind.slots() == selected.slots())?;
         let step = Step::Compare(comparison, self.vector(left)?, self.vector(right)?);
-        Some(self.push(step, kind))
+        let [compared, selected] =
+            [old.kind(left), selected].map(|kind| if kind.slots() == 1 { Kind::Int } else { Kind::Long });
+        let mask = (comparison != Comparison::Below).then(|| self.push(step, compared))?;
+        Some(if compared == selected {
+            mask
+        } else {
+            self.push(Step::Unary(UnaryOp::Convert(selected), mask), selected)
+        })
     }
 
     /// A phi whose next value is itself and other terms, all joined by one associative operation.
@@ -258,7 +292,7 @@ impl Translation<'_, '_, '_, '_> {
             let is_simple = matches!(step, Step::Scalar(_) | Step::Load(_) | Step::Store { .. });
             *kind == Kind::Int && (is_simple || matches!(step, Step::Binary(Add | Sub | And | Or | Xor, ..)))
         };
-        let shift = streams[0].storage.shift();
+        let shift = streams.first().map_or(0, |stream| stream.storage.shift());
         let is_narrow = reduction.is_none()
             && streams.iter().all(|stream| stream.storage.shift() == shift)
             && steps.iter().all(keeps_low_bits);

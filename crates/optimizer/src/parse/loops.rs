@@ -1,20 +1,24 @@
-//! Loops, and the peeling that lets escape analysis see through them.
+//! Loops, and the peeling that unrolls short ones and lets escape analysis see through others.
 //!
 //! Parsing a loop's blocks without a header in the graph peels one iteration: its back edges become the entries of
 //! whatever comes next, and its exits merge with the later ones like any other paths.
 
 use smallvec::SmallVec;
 use sunda_classfile::{Instruction, Operands};
-use sunda_ir::{Kind, NodeId, Op, Type, Weight, Writes};
+use sunda_ir::{Constant, Kind, NodeId, Op, Type, Weight, Writes};
 
 use super::lanes::Lane;
-use super::{LoopShape, Parser};
+use super::{Element, LoopShape, Parser};
 use crate::builder::Path;
 
 /// The most iterations that are peeled from a walk over new objects.
 const MOST_PEELS: usize = 16;
 /// The longest new array whose loop is unrolled.
 const LONGEST_UNROLLED_ARRAY: i64 = 8;
+/// The most instructions that any other loop is unrolled to, what a call counts as, and how often the loop must run.
+const MOST_UNROLLED_INSTRUCTIONS: usize = 260;
+const CALL_INSTRUCTIONS: usize = 12;
+const LEAST_UNROLLED_FREQUENCY: f32 = 0.3;
 /// The most nodes that peeling one loop may make.
 const MOST_PEELED_NODES: usize = 800;
 /// The fewest trips for which a loop is copied to keep a carried object virtual.
@@ -58,7 +62,7 @@ impl Parser<'_, '_> {
         for _ in 0..MOST_PEELS {
             // A walk along objects that this graph made unrolls completely, and shows each one's class.
             let walks = |&local: &usize| self.b.is_allocation(self.slots[local]) && self.slots[local] < first_node;
-            let worthwhile = shape.links.iter().any(walks) || self.counts_through_new_array(shape);
+            let worthwhile = shape.links.iter().any(walks) || self.counts_briefly(shape);
             if !worthwhile || self.b.graph.code_node_count() - made > MOST_PEELED_NODES {
                 break;
             }
@@ -68,31 +72,59 @@ impl Parser<'_, '_> {
         Some(())
     }
 
-    /// Whether the header compares two constants, and what is left between them is within a short new array, as in
-    /// a method of variable arity. Unrolled, the loop's indices are constants and the array need not exist.
-    fn counts_through_new_array(&self, shape: &LoopShape) -> bool {
-        let graph = &self.b.graph;
-        let length = |value: NodeId| {
-            let is_array = self.b.is_unescaped(&self.b.path, value) && matches!(graph.op(value), Op::NewArray(_));
-            is_array.then(|| graph.as_integer(graph.input(value, 3)))?.filter(|&it| it <= LONGEST_UNROLLED_ARRAY)
-        };
-        let Some(longest) = self.slots.iter().filter_map(|&value| length(value)).max() else { return false };
-        let mut operands: SmallVec<[Option<i64>; 4]> = SmallVec::new();
+    /// Whether few trips are left, so that unrolling them all makes the loop's indices constants. That is always worth
+    /// while for a short new array, as in a method of variable arity, since the array then need not exist.
+    fn counts_briefly(&self, shape: &LoopShape) -> bool {
+        let Some(left) = self.constant_distance(shape) else { return false };
+        let is_new = |&&value: &&NodeId| self.b.is_unescaped(&self.b.path, value);
+        let lengths = self.slots.iter().filter(is_new).filter_map(|&array| self.constant_length(array));
+        let is_within_new_array = lengths.filter(|&it| it <= LONGEST_UNROLLED_ARRAY).any(|length| left <= length);
+        is_within_new_array
+            || self.b.cx.options.unroll_loops
+                && self.b.path.frequency >= LEAST_UNROLLED_FREQUENCY
+                && left <= MOST_PEELS as i64 - 2
+                && left as usize * self.size_of(shape) <= MOST_UNROLLED_INSTRUCTIONS
+    }
+
+    /// A loop's instructions, with its calls and any long inner loop counted as many.
+    fn size_of(&self, shape: &LoopShape) -> usize {
+        let is_long_loop = |element: &Element| matches!(element, Element::Loop(inner) if self.loop_profile(inner).0 > MOST_PEELS as f32);
+        let instructions = shape.blocks.iter().flat_map(|&block| self.flow.blocks[block].instructions(self.code));
+        let size =
+            |(_, instruction)| if matches!(instruction, Instruction::Invoke(..)) { CALL_INSTRUCTIONS } else { 1 };
+        instructions.map(size).sum::<usize>()
+            + MOST_UNROLLED_INSTRUCTIONS * usize::from(shape.body.iter().any(is_long_loop))
+    }
+
+    fn constant_length(&self, array: NodeId) -> Option<i64> {
+        match *self.b.graph.op(array) {
+            Op::NewArray(_) => self.b.graph.as_integer(self.b.graph.input(array, 3)),
+            Op::Constant(Constant::Object(object)) => {
+                let vm = self.b.cx.vm;
+                vm.class(vm.class_of(object)).element.map(|_| vm.array_length(object).into())
+            }
+            _ => None,
+        }
+    }
+
+    /// The gap between the two constants that the header compares, if it does.
+    fn constant_distance(&self, shape: &LoopShape) -> Option<i64> {
+        let mut operands: SmallVec<[i64; 4]> = SmallVec::new();
         for (_, instruction) in self.flow.blocks[shape.header].instructions(self.code) {
             match (instruction, &operands[..]) {
-                (Instruction::Int(value), _) => operands.push(Some(value.into())),
+                (Instruction::Int(value), _) => operands.push(value.into()),
                 // An array stands for its length, which is all that the header can take from it.
                 (Instruction::Load { local, .. }, _) => {
-                    operands.push(self.slots[local as usize].get().and_then(|it| graph.as_integer(it).or(length(it))));
+                    let value = self.slots[local as usize].get()?;
+                    operands.push(self.b.graph.as_integer(value).or_else(|| self.constant_length(value))?);
                 }
                 (Instruction::ArrayLength, _) => {}
-                (Instruction::If { operands: Operands::Ints, .. }, &[Some(a), Some(b)]) => {
-                    return (a - b).abs() <= longest;
-                }
+                (Instruction::If { operands: Operands::Ints, .. }, &[a, b]) => return Some((a - b).abs()),
+                (Instruction::If { operands: Operands::IntWithZero, .. }, &[a]) => return Some(a.abs()),
                 _ => break,
             }
         }
-        false
+        None
     }
 
     /// Parses the loop proper from the current path.

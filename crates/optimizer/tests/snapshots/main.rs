@@ -7,6 +7,7 @@ mod calls;
 mod escape;
 mod fixture;
 mod folding;
+mod loops;
 mod memory;
 mod mock;
 mod parsing;
