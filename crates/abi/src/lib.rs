@@ -19,7 +19,7 @@ pub mod profile;
 mod thread;
 
 pub use helper::{Helper, Leaf};
-pub use metadata::{ClassHeader, DISPLAY_DEPTH, Dispatch, MethodHeader, Shape, Slot, Supertype};
+pub use metadata::{ClassHeader, ClassTrait, DISPLAY_DEPTH, Dispatch, MethodHeader, Shape, Slot, Supertype};
 pub use thread::{Resume, ThreadBlock};
 
 /// The offset of a field of a layout struct, as the `i32` that an x86 displacement wants.

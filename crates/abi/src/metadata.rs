@@ -19,6 +19,15 @@ pub enum Shape {
     ReferenceArray,
 }
 
+/// A bit of [`ClassHeader::traits`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClassTrait {
+    Array = 1,
+    Interface = 2,
+    Primitive = 4,
+    Hidden = 8,
+}
+
 /// A class, followed in memory by its virtual table: one [`MethodHeader`] address an entry.
 ///
 /// `S` is a subtype of `T` exactly when the [`Supertype`] at `S.supertypes + (T.key & S.supertype_mask)` names `T`:
@@ -37,6 +46,12 @@ pub struct ClassHeader {
     pub reference_offsets: u32,
     /// For arrays of references, the element class.
     pub element_class: u32,
+    /// What `Class.getSuperclass` answers, or zero.
+    pub superclass: u32,
+    /// The class of arrays of this one, once that exists.
+    pub array_class: AtomicU32,
+    /// The sum of the [`ClassTrait`]s that the class has.
+    pub traits: u32,
     /// The `java.lang.Class` object, which is pinned.
     pub mirror: AtomicU32,
     /// Non-zero once static initialization has finished.

@@ -13,7 +13,7 @@ pub const CLASS: i32 = 4;
 pub const FIELDS: i32 = 8;
 /// An array's length.
 pub const ARRAY_LENGTH: i32 = 8;
-/// Where the elements of an array of any type start.
+/// Where the elements of an array of any type start. The four bytes before them are always zero.
 pub const ARRAY_DATA: i32 = 16;
 /// A reference in a field or element takes this many bytes.
 pub const REFERENCE_SIZE: u32 = 4;

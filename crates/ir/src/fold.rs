@@ -347,6 +347,10 @@ impl Graph {
         }
     }
 
+    fn is_condition(&self, node: NodeId) -> bool {
+        self.kind(node) == Kind::Int && self.range(node).is_within(Range::new(0, 1))
+    }
+
     /// The opposite of a condition.
     pub fn not(&mut self, condition: NodeId) -> NodeId {
         self.binary_with(Xor, condition, 1)
@@ -418,17 +422,32 @@ impl Graph {
                 return Some(self.compare(comparison, a, b));
             }
         }
-        let constant = self.as_integer(right)?;
-        // select(c, a, b) < k is select(c, a < k, b < k), for constants
-        if *self.op(left) == Op::Select && self.inputs(left)[1..].iter().all(|&arm| self.as_integer(arm).is_some()) {
-            let [a, b] = [1, 2].map(|arm| self.compare(comparison, self.input(left, arm), right));
-            return Some(self.select(self.input(left, 0), a, b));
+        // select(c, a, b) < k is select(c, a < k, b < k), where the arms are simple enough for those to fold
+        for (select, constant) in [(left, right), (right, left)] {
+            let is_simple = |&arm: &NodeId| self.as_integer(arm).is_some() || self.is_condition(arm);
+            if *self.op(select) == Op::Select
+                && self.inputs(select)[1..].iter().all(is_simple)
+                && self.as_integer(constant).is_some()
+            {
+                let [a, b] = [1, 2].map(|arm| {
+                    let [left, right] = [left, right].map(|it| if it == select { self.input(select, arm) } else { it });
+                    self.compare(comparison, left, right)
+                });
+                return Some(self.select(self.input(select, 0), a, b));
+            }
         }
+        // (0 < c) is c, and (c < 1) its opposite, for a condition
+        match (comparison, self.as_integer(left), self.as_integer(right)) {
+            (Comparison::Less, Some(0), _) if self.is_condition(right) => return Some(right),
+            (Comparison::Less, _, Some(1)) if self.is_condition(left) => return Some(self.not(left)),
+            _ => {}
+        }
+        let constant = self.as_integer(right)?;
         if comparison != Comparison::Equal {
             return None;
         }
         // (c == 1) is c, for a condition
-        if self.kind(left) == Kind::Int && self.range(left).is_within(Range::new(0, 1)) {
+        if self.is_condition(left) {
             return Some(if constant == 1 { left } else { self.not(left) });
         }
         // (x % 2^n == 0) is (x & (2^n - 1)) == 0
@@ -458,6 +477,23 @@ impl Graph {
         }
     }
 
+    /// What is left of a three-way comparison once its result is tested: `a < b ? false : a != b` is `b < a`.
+    fn simplify_ordering(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> Option<NodeId> {
+        let ((equality, if_equal), if_less) = (self.strip_not(if_false), self.as_integer(if_true)?);
+        let (Op::Compare(Comparison::Less), &[a, b]) = (self.op(condition), self.inputs(condition)) else {
+            return None;
+        };
+        let compares_same = *self.op(equality) == Op::Compare(Comparison::Equal)
+            && [[a, b], [b, a]].iter().any(|operands| self.inputs(equality) == operands);
+        match (if_less, if_equal) {
+            _ if !compares_same || self.ty(a).range().is_none() => None,
+            (0, true) | (1, false) => Some(if_false),
+            (0, false) => Some(self.compare(Comparison::Less, b, a)),
+            (1, true) => Some(self.compare(Comparison::LessOrEqual, a, b)),
+            _ => None,
+        }
+    }
+
     fn simplify_select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> Option<NodeId> {
         self.ty(if_true).range()?;
         // (a < b ? a : b) = min(a, b)
@@ -467,6 +503,9 @@ impl Graph {
                     return Some(self.binary(op, if_true, if_false));
                 }
             }
+        }
+        if let Some(simpler) = self.simplify_ordering(condition, if_true, if_false) {
+            return Some(simpler);
         }
         // (c ? x + y : x) = x + (c ? y : 0), which a loop can sum in any order
         let added = |sum: NodeId, x: NodeId| {

@@ -32,6 +32,11 @@ public class LibraryLoops {
         return text.toString();
     }
 
+    static Class<?> anyClass() {
+        Class<?>[] classes = {Object.class, String.class, CharSequence.class, int.class, void.class, int[].class, String[].class, Object[].class};
+        return classes[RANDOM.nextInt(classes.length)];
+    }
+
     static BigInteger number() {
         return new BigInteger(1 + RANDOM.nextInt(RANDOM.nextInt(50) == 0 ? 4000 : 900), RANDOM);
     }
@@ -45,6 +50,30 @@ public class LibraryLoops {
 
     static final Trial[] TRIALS = {
         () -> text(4).equals(text(4)),
+        () -> {
+            char[] letters = "abcdefghijklmnopqrstuvwxyz".substring(RANDOM.nextInt(27)).toCharArray();
+            String before = new String(letters);
+            if (letters.length > 0) letters[RANDOM.nextInt(letters.length)] += RANDOM.nextInt(3) * 65;
+            String after = new String(letters, 0, letters.length - RANDOM.nextInt(4) / 3);
+            return before.equals(after) + " " + before.compareTo(after) + " " + after.compareTo(before);
+        },
+        () -> {
+            int a = RANDOM.nextInt(3), b = RANDOM.nextInt(3), order = Integer.compare(a, b), wide = Long.compare(a, b);
+            return List.of(order < 0, order <= 0, order == 0, order > 0, order >= 0, wide < 0, wide <= 0, wide != 0, wide > 0);
+        },
+        () -> {
+            Class<?> type = anyClass();
+            return List.of(type.isArray(), type.isInterface(), type.isPrimitive(), type.isHidden(), type.isAssignableFrom(anyClass()), "" + type.getSuperclass());
+        },
+        () -> {
+            Object array = java.lang.reflect.Array.newInstance(anyClass(), RANDOM.nextInt(3));
+            return array.getClass().getName().length() / 40 + java.lang.reflect.Array.getLength(RANDOM.nextInt(5000) == 0 ? "" : array);
+        },
+        () -> {
+            long[][] rows = new long[3][RANDOM.nextInt(4) & 3];
+            if (rows[1].length > 0) rows[1][0] = 7;
+            return Arrays.deepToString(rows);
+        },
         () -> ("x".repeat(RANDOM.nextInt(40)) + text(9)).compareTo("x".repeat(RANDOM.nextInt(40)) + text(9)),
         () -> text(150).indexOf(text(6)) + " " + text(150).indexOf(text(4), RANDOM.nextInt(160) - 5),
         () -> text(90).indexOf("b\u00e9\u0162".charAt(RANDOM.nextInt(3)), RANDOM.nextInt(100) - 5),

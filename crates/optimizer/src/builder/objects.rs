@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use sunda_abi::DISPLAY_DEPTH;
 use sunda_ir::{
-    BinaryOp, ClassId, ClassPart, Comparison, Constant, Kind, Layout, MemoryOrder, NodeId, Nullness, Op, Range,
-    Reference, Storage, Type, UnaryOp,
+    Access, BinaryOp, ClassId, ClassPart, Comparison, Constant, Kind, Layout, Location, MemoryOrder, NodeId, Nullness,
+    Op, Range, Reference, Storage, Type, UnaryOp,
 };
 
 use super::{Address, Builder, Path};
@@ -91,6 +91,13 @@ impl Builder<'_> {
         // The class of an object is a class wherever it can be read.
         let safe_from = (*self.graph.op(class) == Op::ClassOf).then(|| self.graph.input(class, 0));
         self.read_header(Op::ClassPart(part), class, safe_from, ty)
+    }
+
+    /// A word of the VM's metadata, at an offset from the address that an `int` holds.
+    pub fn metadata_word(&mut self, address: NodeId, offset: i32) -> NodeId {
+        let index = self.graph.unary(UnaryOp::Convert(Kind::Long), address);
+        let access = Access { offset, ..Access::bytes(Location::Raw, Storage::Int) };
+        self.plain_load(Address { access, base: NodeId::NONE, index }, Type::of(Kind::Int))
     }
 
     /// The class that a `java.lang.Class` stands for, if the graph shows it.

@@ -6,10 +6,7 @@
 
 use sunda_abi::{ClassHeader, Dispatch, MethodHeader, Supertype, offset};
 use sunda_classfile::Polymorphic;
-use sunda_ir::{
-    Access, BinaryOp, CallTarget, Comparison, Constant, Kind, Location, MemoryOrder, MethodId, NodeId, Reason, Storage,
-    Type, UnaryOp,
-};
+use sunda_ir::{BinaryOp, CallTarget, Comparison, Constant, MemoryOrder, MethodId, NodeId, Reason, Storage};
 use sunda_record::{Binding, Decision};
 
 use super::{Callee, Invocation, Outcomes};
@@ -109,28 +106,22 @@ fn read(b: &mut Builder<'_>, object: NodeId, class: &str, name: &str) -> Option<
     }
 }
 
-fn word(b: &mut Builder<'_>, address: NodeId, offset: i32) -> NodeId {
-    let index = b.graph.unary(UnaryOp::Convert(Kind::Long), address);
-    let access = Access { offset, ..Access::bytes(Location::Raw, Storage::Int) };
-    b.plain_load(Address { access, base: NodeId::NONE, index }, Type::of(Kind::Int))
-}
-
 /// The method that a receiver selects for a method only known at run time. Each load is safe for any dispatch.
 fn select(b: &mut Builder<'_>, receiver: NodeId, method: NodeId) -> NodeId {
     let class = b.class_of(receiver);
     let [dispatch, holder, table_offset] =
         [offset!(MethodHeader, dispatch), offset!(MethodHeader, holder), offset!(MethodHeader, table_offset)]
-            .map(|offset| word(b, method, offset));
-    let [supertypes, mask] =
-        [offset!(ClassHeader, supertypes), offset!(ClassHeader, supertype_mask)].map(|offset| word(b, class, offset));
-    let key = word(b, holder, offset!(ClassHeader, key));
+            .map(|offset| b.metadata_word(method, offset));
+    let [supertypes, mask] = [offset!(ClassHeader, supertypes), offset!(ClassHeader, supertype_mask)]
+        .map(|offset| b.metadata_word(class, offset));
+    let key = b.metadata_word(holder, offset!(ClassHeader, key));
     let position = b.graph.binary(BinaryOp::And, key, mask);
     let supertype = b.graph.binary(BinaryOp::Add, supertypes, position);
-    let itable = word(b, supertype, offset!(Supertype, itable));
+    let itable = b.metadata_word(supertype, offset!(Supertype, itable));
     let [is_direct, is_interface] =
         [Dispatch::Direct, Dispatch::Interface].map(|kind| b.compare_with(Comparison::Equal, dispatch, kind as i64));
     let table = b.graph.select(is_interface, itable, class);
     let entry = b.graph.binary(BinaryOp::Add, table, table_offset);
-    let selected = word(b, entry, 0);
+    let selected = b.metadata_word(entry, 0);
     b.graph.select(is_direct, method, selected)
 }

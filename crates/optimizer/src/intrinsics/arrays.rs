@@ -1,14 +1,14 @@
 //! Copying, cloning and reflectively making arrays.
 
-use sunda_ir::{
-    BinaryOp, ClassId, Comparison, Constant, MemoryOrder, NodeId, Nullness, Op, Reason, Speculation, Storage,
-};
+use sunda_abi::{ClassHeader, ClassTrait, offset};
+use sunda_ir::{BinaryOp, ClassId, Comparison, Constant, MemoryOrder, NodeId, Op, Reason, Speculation, Storage};
 
 use super::{DECLINED, Expander, Expansion};
 use crate::builder::Address;
 
 /// The longest copy of a constant length that becomes loads and stores, which escape analysis can see through.
 const MOST_UNROLLED: i64 = 8;
+const PLAIN_ARRAY_PROBABILITY: f32 = 0.99;
 
 impl Expander<'_, '_> {
     /// The type of an array's elements, and their class, if the value is known to be an array.
@@ -108,22 +108,34 @@ fn clone_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     x.give(copy)
 }
 
-/// `Array.newInstance` of a class that is a constant.
+/// `Array.newInstance` of references. The VM makes the others, and the first array of each class.
 pub(super) fn new_array(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let element = x.b.class_behind(x.argument(0)).and_then(|class| x.b.as_class(class));
-    let class = element.and_then(|element| x.b.cx.vm.array_class(element));
-    let (Some(class), Some(bet)) = (class, x.b.speculate(Reason::Intrinsic)) else { return DECLINED };
-    let negative = x.b.compare_with(Comparison::Less, x.argument(1), 0);
-    x.require(negative, false, bet)?;
-    let class = x.b.constant(Constant::Class(class));
-    let array = x.b.allocate_array(Storage::Reference, class, x.argument(1));
-    x.give(array)
+    let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return DECLINED };
+    let (mirror, length) = (x.argument(0), x.argument(1));
+    for mistake in [x.b.is_null(mirror), x.b.compare_with(Comparison::Less, length, 0)] {
+        x.require(mistake, false, bet)?;
+    }
+    let element = x.class_of_mirror(mirror)?;
+    let class = match x.b.as_class(element).and_then(|element| x.b.cx.vm.array_class(element)) {
+        Some(class) => x.b.constant(Constant::Class(class)),
+        None => x.b.metadata_word(element, offset!(ClassHeader, array_class)),
+    };
+    let (is_missing, is_primitive) =
+        (x.b.compare_with(Comparison::Equal, class, 0), x.has_trait(element, ClassTrait::Primitive));
+    let needs_vm = x.b.graph.binary(BinaryOp::Or, is_missing, is_primitive);
+    let is_plain = x.b.graph.not(needs_vm);
+    let allocate = |x: &mut Expander<'_, '_>| Some(x.b.allocate_array(Storage::Reference, class, length));
+    Some(x.answer_if(is_plain, PLAIN_ARRAY_PROBABILITY, allocate).map_or(Expansion::Complete, |()| Expansion::Partial))
 }
 
 pub(super) fn length(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let array = x.argument(0);
-    if x.elements(array).is_none() || x.b.reference(array).nullness != Nullness::Never {
-        return DECLINED;
+    let (Some(bet), array) = (x.b.speculate(Reason::Intrinsic), x.argument(0)) else { return DECLINED };
+    let is_null = x.b.is_null(array);
+    x.require(is_null, false, bet)?;
+    if x.elements(array).is_none() {
+        let class = x.b.class_of(array);
+        let is_array = x.has_trait(class, ClassTrait::Array);
+        x.require(is_array, true, bet)?;
     }
     let length = x.b.array_length(array);
     x.give(length)

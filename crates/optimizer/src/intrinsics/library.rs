@@ -6,15 +6,12 @@ use sunda_abi::Leaf;
 use sunda_abi::object::ARRAY_DATA;
 use sunda_ir::{Access, BinaryOp, Comparison, Kind, MemoryOrder, NodeId, Op, Reason, Storage, Type, UnaryOp, Writes};
 
-use super::{DECLINED, Expander, Expansion};
+use super::{DECLINED, Expander, Expansion, short_text};
 use crate::MethodInfo;
 use crate::builder::Address;
 use crate::call::Arguments;
 
 const REFUSAL_PROBABILITY: f32 = 1e-4;
-/// How often texts that are compared are taken to be as long as each other, and to be short.
-const USUAL_TEXT_PROBABILITY: f32 = 0.8;
-const WORD_BYTES: i64 = 8;
 /// How many arguments a leaf takes at most. Any more are of no use to it.
 const MOST_ARGUMENTS: usize = 6;
 
@@ -70,7 +67,12 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
         }
     }
     arguments.truncate(MOST_ARGUMENTS);
-    if leaf == Leaf::EqualBytes && compare_short_text(x).is_none() {
+    let is_undecided = match leaf {
+        Leaf::EqualBytes => short_text::equals(x),
+        Leaf::CompareLatin1 => short_text::compare(x),
+        _ => Some(()),
+    };
+    if is_undecided.is_none() {
         return Some(Expansion::Complete);
     }
     let answer = x.b.append(Op::LeafCall(leaf, writes), &arguments, Type::of(Kind::Long));
@@ -91,39 +93,6 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let [refused, answered] = x.b.branch(is_refused, REFUSAL_PROBABILITY);
     x.outcomes.returns.extend(answered.map(|path| (path, result)));
     x.b.resume(refused).map(|()| Expansion::Partial)
-}
-
-/// Answers for two `byte[]`s that differ in length or are short, and goes on for the rest.
-fn compare_short_text(x: &mut Expander<'_, '_>) -> Option<()> {
-    let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return Some(()) };
-    let (arrays, no) = ([x.argument(0), x.argument(1)], x.b.graph.int(0));
-    for array in arrays {
-        let is_null = x.b.is_null(array);
-        x.b.guard(is_null, false, bet)?;
-    }
-    let [length, other_length] = arrays.map(|array| x.b.array_length(array));
-    let is_as_long = x.b.compare(Comparison::Equal, length, other_length);
-    let [as_long, unlike] = x.b.branch(is_as_long, USUAL_TEXT_PROBABILITY);
-    x.outcomes.returns.extend(unlike.map(|path| (path, no)));
-    x.b.resume(as_long)?;
-    let is_short = x.b.compare_with(Comparison::Less, length, 2 * WORD_BYTES + 1);
-    let [short, long] = x.b.branch(is_short, USUAL_TEXT_PROBABILITY);
-    if x.b.resume(short).is_some() {
-        // Two words that end at or before the last byte cover them all. A word that starts too early takes in part
-        // of the length and the padding after it, which are the same in both arrays.
-        let (mut difference, graph) = (x.b.graph.integer(Kind::Long, 0), &mut x.b.graph);
-        let last_end = graph.unary(UnaryOp::Convert(Kind::Long), length);
-        for end in [last_end, graph.binary_with(BinaryOp::Min, last_end, WORD_BYTES)] {
-            let word = Access::bytes(Access::element(Storage::Byte).location, Storage::Long);
-            let access = Access { offset: ARRAY_DATA - WORD_BYTES as i32, ..word };
-            let [a, b] = arrays.map(|base| x.b.load(Address { access, base, index: end }, MemoryOrder::Plain));
-            let unequal = x.b.graph.binary(BinaryOp::Xor, a?, b?);
-            difference = x.b.graph.binary(BinaryOp::Or, difference, unequal);
-        }
-        let is_equal = x.b.compare_with(Comparison::Equal, difference, 0);
-        x.give(is_equal);
-    }
-    x.b.resume(long)
 }
 
 /// A function of `Math` that every tier takes from the C library.

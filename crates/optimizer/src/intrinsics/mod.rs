@@ -4,12 +4,14 @@
 //! again in later rounds for as long as the call remains. Each makes its guards before its first side effect.
 
 mod arrays;
+mod classes;
 mod library;
 mod numbers;
 mod objects;
+mod short_text;
 mod unsafe_access;
 
-use sunda_abi::Leaf;
+use sunda_abi::{ClassTrait, Leaf};
 use sunda_ir::{BinaryOp, Kind, NodeId, Op, Type, UnaryOp};
 
 use crate::MethodInfo;
@@ -49,6 +51,18 @@ impl Expander<'_, '_> {
     pub fn give(&mut self, value: NodeId) -> Option<Expansion> {
         self.outcomes.returns.push((self.b.path.clone(), value));
         Some(Expansion::Complete)
+    }
+
+    /// Returns what `answer` makes where the condition holds, and goes on where it does not.
+    fn answer_if(
+        &mut self,
+        condition: NodeId,
+        probability: f32,
+        answer: impl FnOnce(&mut Self) -> Option<NodeId>,
+    ) -> Option<()> {
+        let [holds, fails] = self.b.branch(condition, probability);
+        self.b.resume(holds).and_then(|()| answer(self)).and_then(|value| self.give(value));
+        self.b.resume(fails)
     }
 
     fn unary(&mut self, op: UnaryOp) -> Option<Expansion> {
@@ -101,10 +115,15 @@ pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsi
         ("Object", "getClass") => objects::get_class,
         ("Object", "hashCode") | ("System", "identityHashCode") => objects::identity_hash,
         ("Object", "clone") => arrays::clone,
-        ("Class", "isInstance") => objects::is_instance,
-        ("Class", "cast") => objects::cast,
-        ("Class", "isAssignableFrom") => objects::is_assignable_from,
-        ("Class", "isArray" | "isInterface" | "isHidden" | "isPrimitive") => objects::class_property,
+        ("Class", "isInstance") => classes::is_instance,
+        ("Class", "cast") => classes::cast,
+        ("Class", "isAssignableFrom") => classes::is_assignable_from,
+        ("Class", "isArray") => |x| classes::property(x, ClassTrait::Array),
+        ("Class", "isInterface") => |x| classes::property(x, ClassTrait::Interface),
+        ("Class", "isPrimitive") => |x| classes::property(x, ClassTrait::Primitive),
+        ("Class", "isHidden") => |x| classes::property(x, ClassTrait::Hidden),
+        ("Class", "getSuperclass") => classes::superclass,
+        ("ref/Reference" | "ref/PhantomReference", "refersTo0") => objects::refers_to,
         ("Thread", "currentThread" | "currentCarrierThread") => objects::current_thread,
         ("Thread", "onSpinWait") => |x| x.give(NodeId::NONE),
         ("ref/Reference", "reachabilityFence") => objects::keep_alive,

@@ -1,9 +1,9 @@
-//! What `Object`, `Class`, `Thread` and `Reflection` ask of the VM.
+//! What `Object`, `Reference`, `Thread` and `Reflection` ask of the VM.
 
 use sunda_abi::object;
 use sunda_classfile::Annotations;
 use sunda_ir::{
-    Access, BinaryOp, ClassPart, Comparison, Constant, Indexing, Location, MemoryOrder, NodeId, Nullness, Op, Reason,
+    Access, BinaryOp, ClassPart, Comparison, Constant, Indexing, Location, MemoryOrder, NodeId, Nullness, Op,
     Reference, Storage, Type,
 };
 
@@ -15,26 +15,10 @@ const NULL_PROBABILITY: f32 = 0.05;
 const UNHASHED_PROBABILITY: f32 = 0.0005;
 
 impl Expander<'_, '_> {
-    /// The class that a `java.lang.Class`, which is not null, stands for.
-    pub(super) fn class_of_mirror(&mut self, mirror: NodeId) -> Option<NodeId> {
-        if let Some(class) = self.b.class_behind(mirror) {
-            return Some(class);
-        }
-        let target = self.b.cx.boot_field("java/lang/Class", ".target").expect("a mirror names its class");
-        self.b.load(Address::field(target, mirror), MemoryOrder::Plain)
-    }
-
     /// Returns `if_null` on the path where a value is null, and goes on along the other.
-    fn unless_null(&mut self, value: NodeId, if_null: NodeId) -> Option<()> {
+    pub(super) fn unless_null(&mut self, value: NodeId, if_null: NodeId) -> Option<()> {
         let is_null = self.b.is_null(value);
-        let [null, object] = self.b.branch(is_null, NULL_PROBABILITY);
-        self.outcomes.returns.extend(null.map(|path| (path, if_null)));
-        self.b.resume(object)
-    }
-
-    fn is_instance_of_receiver(&mut self, object: NodeId) -> Option<NodeId> {
-        let (class, actual) = (self.class_of_mirror(self.argument(0))?, self.b.class_of(object));
-        Some(self.b.is_subtype(actual, class))
+        self.answer_if(is_null, NULL_PROBABILITY, |_| Some(if_null))
     }
 }
 
@@ -58,49 +42,18 @@ pub(super) fn identity_hash(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     x.b.resume(slow).map(|()| Expansion::Partial)
 }
 
-pub(super) fn is_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let no = x.b.graph.int(0);
-    x.unless_null(x.argument(1), no)?;
-    let result = x.is_instance_of_receiver(x.argument(1))?;
-    x.give(result)
-}
-
-pub(super) fn cast(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return DECLINED };
-    let object = x.argument(1);
-    let class = x.b.class_behind(x.argument(0)).and_then(|class| x.b.as_class(class));
-    if class.is_none_or(|class| x.b.known_instance(object, class) != Some(true)) {
-        x.unless_null(object, object)?;
-        let fits = x.is_instance_of_receiver(object)?;
-        x.b.guard(fits, true, bet)?;
-    }
-    x.give(object)
-}
-
-pub(super) fn is_assignable_from(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    // A mirror that is not known to be a class's may be a primitive type's, which only the VM can answer for.
-    let Some(subtype) = x.b.class_behind(x.argument(1)) else { return DECLINED };
-    let supertype = x.class_of_mirror(x.argument(0))?;
-    let result = x.b.is_subtype(subtype, supertype);
-    x.give(result)
-}
-
-pub(super) fn class_property(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let Some(class) = x.b.class_behind(x.argument(0)).and_then(|class| x.b.as_class(class)) else { return DECLINED };
-    let info = x.b.cx.vm.class(class);
-    let answer = x.b.graph.int(i32::from(match &*x.method.method.name {
-        "isArray" => info.element.is_some(),
-        "isInterface" => info.is_interface,
-        "isHidden" => info.is_hidden,
-        _ => false,
-    }));
-    x.give(answer)
-}
-
 pub(super) fn current_thread(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let ty = Type::Reference(Reference { class: Some(x.method.holder), exact: false, nullness: Nullness::Never });
     let thread = x.b.graph.unique(Op::CurrentThread, &[], ty);
     x.give(thread)
+}
+
+/// The collector may clear a referent at any safepoint, so each call reads it afresh.
+pub(super) fn refers_to(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let Some(field) = x.b.cx.boot_field("java/lang/ref/Reference", "referent") else { return DECLINED };
+    let referent = x.b.load(Address::field(field, x.argument(0)), MemoryOrder::Opaque)?;
+    let is_same = x.b.compare(Comparison::Equal, referent, x.argument(1));
+    x.give(is_same)
 }
 
 pub(super) fn keep_alive(x: &mut Expander<'_, '_>) -> Option<Expansion> {

@@ -13,6 +13,9 @@ use crate::{FieldInfo, Initialization, Link, TypeProfile};
 /// How often a value is taken to be null where the profile does not say.
 const NULL_PROBABILITY: f32 = 0.1;
 
+/// The most rows of a two-dimensional array that are allocated without the runtime's help.
+const MOST_INLINE_ROWS: i64 = 5;
+
 impl<'vm> Parser<'_, 'vm> {
     fn linked_class(&mut self) -> Option<ClassId> {
         if let Link::Class(class) = self.link()? { Some(class) } else { self.unresolved() }
@@ -160,10 +163,33 @@ impl<'vm> Parser<'_, 'vm> {
         let class = self.linked_class()?;
         let first = self.slots.len() - dimensions;
         let lengths = self.slots[first..].to_vec();
-        let ty = Type::Reference(Reference::exactly(class));
-        let array = self.call_runtime(CallTarget::NewMultiArray(class), &lengths, ty)?;
+        let rows = self.b.graph.as_integer(lengths[0]).filter(|rows| (0..=MOST_INLINE_ROWS).contains(rows));
+        let array = match (rows, &lengths[1..]) {
+            (Some(rows), &[columns]) if self.b.range(columns).min >= 0 => self.new_rows(class, rows, columns),
+            _ => self.call_runtime(
+                CallTarget::NewMultiArray(class),
+                &lengths,
+                Type::Reference(Reference::exactly(class)),
+            )?,
+        };
         self.slots.truncate(first);
         Some(array)
+    }
+
+    /// A two-dimensional array, as the separate allocations that escape analysis can remove.
+    fn new_rows(&mut self, class: ClassId, rows: i64, columns: NodeId) -> NodeId {
+        let elements = |class| self.b.cx.vm.class(class).element.expect("the class has two dimensions");
+        let row_class = elements(class).1.expect("its elements are arrays");
+        let (storage, _) = elements(row_class);
+        let [class, row_class] = [class, row_class].map(|class| self.b.constant(Constant::Class(class)));
+        let length = self.b.graph.integer(Kind::Int, rows);
+        let array = self.b.allocate_array(Storage::Reference, class, length);
+        for index in 0..rows {
+            let (row, index) =
+                (self.b.allocate_array(storage, row_class, columns), self.b.graph.integer(Kind::Int, index));
+            self.b.store(Address::element(Storage::Reference, array, index), MemoryOrder::Plain, row);
+        }
+        array
     }
 
     fn type_profile(&self) -> TypeProfile {

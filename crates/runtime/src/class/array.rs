@@ -1,5 +1,7 @@
 //! Classes that have no class file: arrays and primitives.
 
+use std::sync::atomic::Ordering;
+
 use sunda_abi::Shape;
 use sunda_classfile::descriptor::{MAX_DIMENSIONS, dimensions};
 use sunda_classfile::{AccessFlags, BasicType};
@@ -86,6 +88,7 @@ impl Class {
             let shape = if self.is_primitive() { Shape::PrimitiveArray } else { Shape::ReferenceArray };
             let array = array.complete(&table, shape, &[]);
             array.publish(&Definition::default());
+            self.header().array_class.store(array.address(), Ordering::Release);
             array
         })
     }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use sunda_abi::object::ALIGNMENT;
-use sunda_abi::{ClassHeader, DISPLAY_DEPTH, Shape, Supertype};
+use sunda_abi::{ClassHeader, ClassTrait, DISPLAY_DEPTH, Shape, Supertype};
 use sunda_classfile::{AccessFlags, ClassFile, FormatError, Name, ParseOptions};
 
 use super::layout::Layout;
@@ -204,6 +204,12 @@ impl Class {
         if class.file().is_some() && !class.is_interface() && class.depth < DISPLAY_DEPTH {
             display[class.depth] = class.address;
         }
+        let traits = [
+            (ClassTrait::Array, class.element().is_some()),
+            (ClassTrait::Interface, class.is_interface()),
+            (ClassTrait::Primitive, class.is_primitive()),
+            (ClassTrait::Hidden, class.is_hidden),
+        ];
         let header = ClassHeader {
             instance_size: class.fields_end.next_multiple_of(ALIGNMENT),
             shape,
@@ -214,6 +220,9 @@ impl Class {
                 .unwrap_or_else(|_| crate::machine::exhausted("fields in a class")),
             reference_offsets: class.domain.store_metadata(references),
             element_class: class.element().map_or(0, Class::address),
+            superclass: class.superclass.filter(|_| !class.is_interface()).map_or(0, Class::address),
+            array_class: AtomicU32::new(0),
+            traits: traits.iter().filter(|(_, has)| *has).map(|&(bit, _)| bit as u32).sum(),
             mirror: AtomicU32::new(0),
             initialized: AtomicU32::new(class.file().is_none().into()),
             key,
