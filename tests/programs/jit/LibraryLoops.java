@@ -86,6 +86,23 @@ public class LibraryLoops {
             second[RANDOM.nextInt(second.length)] ^= (long) RANDOM.nextInt(2) << RANDOM.nextInt(64);
             return Arrays.mismatch(first, second);
         },
+        () -> {
+            int length = RANDOM.nextInt(90), from = RANDOM.nextInt(3);
+            int[] ints = RANDOM.ints(length).toArray();
+            long[] longs = RANDOM.longs(length).toArray();
+            float[] floats = new float[length];
+            double[] doubles = new double[length];
+            for (int i = 0; i < length; i++) doubles[i] = floats[i] = (ints[i] >> 28) / (float) (longs[i] >> 62);
+            Arrays.sort(ints, from, length);
+            Arrays.sort(longs);
+            Arrays.sort(floats);
+            Arrays.sort(doubles, 0, length - from);
+            return Arrays.deepHashCode(new Object[] {ints, longs, floats, doubles});
+        },
+        () -> {
+            String[] parts = {"", "-", "+", ".", "0", "17", "9007199254740993", "e", "E-32", "e308", "d", " ", "\u3131", "inf", "NaN"};
+            return Double.parseDouble(parts[RANDOM.nextInt(5)] + parts[3 + RANDOM.nextInt(4)] + parts[RANDOM.nextInt(7)] + parts[RANDOM.nextInt(15)]);
+        },
         () -> Base64.getUrlEncoder().encodeToString(bytes()) + Base64.getEncoder().encodeToString(bytes()),
         () -> Arrays.toString(Base64.getMimeDecoder().decode(Base64.getMimeEncoder().encode(bytes()))),
         () -> Arrays.toString(Base64.getDecoder().decode(text(200))),

@@ -14,8 +14,8 @@ use super::{Lowering, machine_type};
 
 /// A call that runs in this share of a loop's trips makes it not worth keeping values in registers round the loop.
 const FREQUENT_CALL: f32 = 0.5;
-/// With more live values than this, those that a loop does not read wait at home.
-const VALUES_THAT_FIT: usize = 7;
+/// With more live integers and references than this, or more live floats, those that a loop does not read wait at home.
+const VALUES_THAT_FIT: [usize; 2] = [8, 12];
 /// A switch tests for a case this likely before it looks the key up.
 const DOMINANT_CASE: f32 = 0.6;
 
@@ -131,13 +131,17 @@ impl Lowering<'_> {
             ops().any(|(op, _)| matches!(op, Op::Poll | Op::New { .. } | Op::NewArray(_) | Op::MonitorEnter));
         let calls_often = calls >= FREQUENT_CALL * body[0].frequency;
         let live = self.liveness.live_in(self.block);
-        let crowded = live.len() + self.liveness.phis(self.block).count() > VALUES_THAT_FIT;
+        let graph = self.graph;
+        let class_of = |node: NodeId| usize::from(machine_type(graph.kind(node)).is_float());
+        let mut wanted = [0; 2];
+        live.iter().copied().chain(self.liveness.phis(self.block)).for_each(|node| wanted[class_of(node)] += 1);
         let read = self.liveness.read_in_loop(id);
 
         self.resume(entry);
         let (mut agreement, mut places) = (Agreement::default(), Places::default());
         for &node in live {
             let Place { register, at_home, .. } = *self.place(node);
+            let crowded = wanted[class_of(node)] > VALUES_THAT_FIT[class_of(node)];
             let in_register = !calls_often && (read.contains(&node) || !(crowded || at_home));
             let register = if in_register { register.or_else(|| Some(self.value(node))) } else { None };
             let at_home = at_home || !in_register;

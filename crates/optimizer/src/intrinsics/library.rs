@@ -1,10 +1,12 @@
-//! The library's inner loops that a leaf function runs faster: text, hashing, big numbers and digests.
+//! The library's inner loops that a leaf function runs faster: text, hashing, sorting, big numbers and digests.
 //!
 //! The leaf takes the method's arguments and checks them itself. If it refuses, the method runs after all.
 
 use sunda_abi::Leaf;
 use sunda_abi::object::ARRAY_DATA;
-use sunda_ir::{Access, BinaryOp, Comparison, Kind, MemoryOrder, NodeId, Op, Reason, Storage, Type, UnaryOp, Writes};
+use sunda_ir::{
+    Access, BinaryOp, Comparison, Kind, MemoryOrder, NodeId, Op, Reason, Speculation, Storage, Type, UnaryOp, Writes,
+};
 
 use super::{DECLINED, Expander, Expansion, short_text};
 use crate::MethodInfo;
@@ -17,7 +19,7 @@ const MOST_ARGUMENTS: usize = 6;
 
 /// The leaf for a method, and what it writes.
 pub(super) fn leaf_for(method: &MethodInfo<'_>) -> Option<(Leaf, Writes)> {
-    use Storage::{Byte, Char, Int, Long};
+    use Storage::{Byte, Char, Double, Float, Int, Long};
     use Writes::{Mutable, Nothing};
     let elements = |storage| Writes::Only(Access::element(storage).location);
     let parameters = method.method.descriptor.split([')', '(']).nth(1)?;
@@ -43,6 +45,16 @@ pub(super) fn leaf_for(method: &MethodInfo<'_>) -> Option<(Leaf, Writes)> {
         ("java/lang/StringCoding", "implEncodeAsciiArray", "[CI[BII") => (Leaf::CompressToAscii, elements(Byte)),
         ("java/util/Base64$Encoder", "encodeBlock", "[BII[BIZ") => (Leaf::EncodeBase64, elements(Byte)),
         ("java/util/Base64$Decoder", "decodeBlock", "[BII[BIZZ") => (Leaf::DecodeBase64, elements(Byte)),
+        ("jdk/internal/math/FloatingDecimal", "parseDouble", "Ljava/lang/String;") => (Leaf::ParseDouble, Nothing),
+        ("java/util/DualPivotQuicksort", "sort", _) => {
+            match parameters.strip_prefix("Ljava/util/DualPivotQuicksort$Sorter;")? {
+                "[IIII" => (Leaf::SortInts, elements(Int)),
+                "[JIII" => (Leaf::SortLongs, elements(Long)),
+                "[FIII" => (Leaf::SortFloats, elements(Float)),
+                "[DIII" => (Leaf::SortDoubles, elements(Double)),
+                _ => return None,
+            }
+        }
         ("java/math/BigInteger", "implMultiplyToLen", "[II[II[I") => (Leaf::Multiply, elements(Int)),
         ("java/math/BigInteger", "implSquareToLen", "[II[II") => (Leaf::Square, elements(Int)),
         ("java/math/BigInteger", "implMontgomeryMultiply", "[I[I[IIJ[I") => (Leaf::MontgomeryMultiply, elements(Int)),
@@ -66,6 +78,10 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
             arguments.insert(0, x.b.load(Address::field(state, receiver), MemoryOrder::Plain)?);
         }
     }
+    if leaf == Leaf::ParseDouble {
+        let Some(bet) = x.b.speculate(Reason::NullCheck) else { return DECLINED };
+        arguments = fields_of_string(x, arguments[0], bet)?;
+    }
     arguments.truncate(MOST_ARGUMENTS);
     let is_undecided = match leaf {
         Leaf::EqualBytes => short_text::equals(x),
@@ -83,6 +99,7 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let result = match x.call.result.kind() {
         // Such a method returns the last array that it was given.
         Some(Kind::Reference) => *arguments.iter().rfind(|&&it| x.b.graph.kind(it) == Kind::Reference)?,
+        Some(Kind::Double) => x.b.graph.unary(UnaryOp::Reinterpret(Kind::Double), answer),
         Some(kind) => x.b.graph.unary(UnaryOp::Convert(kind), answer),
         None => NodeId::NONE,
     };
@@ -93,6 +110,17 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let [refused, answered] = x.b.branch(is_refused, REFUSAL_PROBABILITY);
     x.outcomes.returns.extend(answered.map(|path| (path, result)));
     x.b.resume(refused).map(|()| Expansion::Partial)
+}
+
+/// A string's bytes, and whether they are UTF-16.
+fn fields_of_string(x: &mut Expander<'_, '_>, string: NodeId, bet: Speculation) -> Option<Arguments> {
+    let is_null = x.b.is_null(string);
+    x.b.guard(is_null, false, bet)?;
+    let load = |name| {
+        let field = x.b.cx.boot_field("java/lang/String", name).expect("every JDK's String has the field");
+        x.b.load(Address::field(field, string), MemoryOrder::Plain)
+    };
+    ["value", "coder"].into_iter().map(load).collect()
 }
 
 /// A function of `Math` that every tier takes from the C library.

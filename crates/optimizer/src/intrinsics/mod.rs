@@ -83,6 +83,11 @@ impl Expander<'_, '_> {
 
 const DECLINED: Option<Expansion> = Some(Expansion::Declined);
 
+/// The intrinsic that calls a leaf in place of a method, if there is one.
+pub(crate) fn find_leaf(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsic> {
+    (library::leaf_for(method).is_some() && cx.vm.class(method.holder).is_trusted).then_some(library::call_leaf)
+}
+
 /// The intrinsic for a method, if it has one.
 pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsic> {
     let class = &*method.class_file.name;
@@ -136,10 +141,7 @@ pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsi
         ("misc/Unsafe", "allocateInstance") => objects::allocate_instance,
         ("misc/Unsafe", "fullFence" | "loadFence" | "storeFence" | "storeStoreFence") => unsafe_access::fence,
         ("misc/Unsafe", name) if is_object && unsafe_access::parse(name).is_some() => unsafe_access::access,
-        _ => {
-            let has_leaf = library::leaf_for(method).is_some() && cx.vm.class(method.holder).is_trusted;
-            return has_leaf.then_some(library::call_leaf);
-        }
+        _ => return find_leaf(cx, method),
     };
     (class.len() < method.class_file.name.len() && cx.vm.class(method.holder).is_trusted).then_some(intrinsic)
 }

@@ -21,11 +21,13 @@ use sunda_ir::{Constant, Entry, Frame, Graph, Kind, NodeId, Op, Origin, ProfileI
 pub(crate) use shape::Shape;
 
 use crate::builder::{Arrival, Builder};
-use crate::call::Outcomes;
+use crate::call::{Callee, Invocation, Outcomes};
 use crate::context::kind_of;
+use crate::intrinsics::{self, Expander, Expansion};
 use crate::{Bailout, MethodInfo, Request};
 use lanes::Lane;
 use shape::{Element, LoopShape};
+use sunda_record::Binding;
 
 /// The locals and then the operand stack, one node a slot.
 type Slots = Vec<NodeId>;
@@ -151,7 +153,26 @@ impl<'a, 'vm> Parser<'a, 'vm> {
         self.bind(&arguments);
         let state = self.state(Resume::Entry);
         self.b.append(Op::Poll, &[state], Type::Void);
-        self.enter_method();
+        if self.try_leaf(&arguments) != Some(Expansion::Complete) {
+            self.enter_method();
+        }
+    }
+
+    /// A method that has a leaf starts with it, for the sake of callers that are still in baseline code.
+    fn try_leaf(&mut self, arguments: &[NodeId]) -> Option<Expansion> {
+        let intrinsic = intrinsics::find_leaf(&self.b.cx, &self.info)?;
+        self.checkpoint();
+        let call = Invocation {
+            origin: self.b.graph.origin,
+            site: None,
+            callee: Callee::Direct(self.b.cx.request.method, Binding::Direct),
+            arguments: arguments.into(),
+            state: NodeId::NONE,
+            result: self.b.graph.result.map_or(Type::Void, Type::of),
+            catches: false,
+        };
+        let mut expander = Expander { b: self.b, call: &call, method: &self.info, outcomes: &mut self.outcomes };
+        intrinsic(&mut expander).or(Some(Expansion::Complete))
     }
 
     fn enter_on_stack(&mut self, bci: Bci) {

@@ -7,6 +7,7 @@ mod bytes;
 mod digests;
 mod math;
 mod numbers;
+mod sorting;
 mod text;
 
 use sunda_abi::Leaf;
@@ -25,6 +26,8 @@ impl Element for u8 {}
 impl Element for i8 {}
 impl Element for u16 {}
 impl Element for i16 {}
+impl Element for i32 {}
+impl Element for i64 {}
 impl Element for u32 {}
 impl Element for u64 {}
 
@@ -105,6 +108,11 @@ pub(crate) fn function(leaf: Leaf) -> *const () {
         Leaf::Inflate => text::inflate as _,
         Leaf::CompressToLatin1 => text::compress::<0xff> as _,
         Leaf::CompressToAscii => text::compress::<0x7f> as _,
+        Leaf::ParseDouble => text::parse_double as _,
+        Leaf::SortInts => sorting::ints as _,
+        Leaf::SortLongs => sorting::longs as _,
+        Leaf::SortFloats => sorting::floats as _,
+        Leaf::SortDoubles => sorting::doubles as _,
         Leaf::Multiply => numbers::multiply as _,
         Leaf::Square => numbers::square as _,
         Leaf::MontgomeryMultiply => numbers::montgomery_multiply as _,

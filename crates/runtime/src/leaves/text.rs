@@ -2,6 +2,7 @@
 
 use memchr::arch::all::packedpair::Pair;
 use memchr::arch::x86_64::avx2::packedpair::Finder;
+use sunda_abi::Leaf;
 
 use super::bytes::mismatch;
 use super::{Array, answer};
@@ -91,4 +92,12 @@ pub extern "C" fn compress<const MAX: u16>(source: Array, from: i32, mut target:
         let fits = units.chunks(8 * STRIDE).all(|chunk| chunk.iter().fold(0, |any, unit| any | unit) <= MAX);
         fits.then(|| bytes.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = unit as u8)).map(|()| length)
     })
+}
+
+/// The bits of a plain decimal number. Both Java and Rust round it correctly, so they agree. The bits of `-0.0` read
+/// as a refusal, which does no harm.
+pub extern "C" fn parse_double(text: Array, is_utf16: i32) -> i64 {
+    let is_plain = |text: &&[u8]| is_utf16 == 0 && text.iter().all(|byte| b"0123456789.-+eE".contains(byte));
+    let number = text.all().filter(is_plain).and_then(|text| std::str::from_utf8(text).ok()?.parse::<f64>().ok());
+    number.map_or(Leaf::REFUSED, |number| number.to_bits() as i64)
 }
