@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{JDK, run, sunda, tool};
+use crate::support::{JDK, modes, run, sunda, tool};
 
-/// The variable that replaces the modes: sets of options, separated by commas.
-const MODES_VARIABLE: &str = "SUNDA_TEST_MODES";
 const DEFAULT_MODES: &str = "-Xint,";
 
 fn sources() -> PathBuf {
@@ -51,7 +49,7 @@ fn check(program: &str) {
     };
     let expected = outcome(&mut tool("java"));
     assert!(!expected.output.is_empty(), "{expected:?}");
-    for mode in std::env::var(MODES_VARIABLE).as_deref().unwrap_or(DEFAULT_MODES).split(',') {
+    for mode in modes(DEFAULT_MODES) {
         eprintln!("sunda {mode} {program}");
         outcome(sunda().args(mode.split_whitespace())).assert_same_as(&expected);
     }
@@ -95,6 +93,7 @@ programs! {
     memory_model = "jit/MemoryModel",
     moving_objects = "jit/MovingObjects",
     osr_live_locals = "jit/OsrLiveLocals",
+    races = "jit/Races",
     random_bytecode = "jit/RandomBytecode",
     range_checks = "jit/RangeChecks",
     receiver_change = "jit/ReceiverChange",

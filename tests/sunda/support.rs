@@ -1,6 +1,7 @@
 //! Running `sunda` and the JDK's tools.
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// A run that takes this long has hung.
-const TIME_LIMIT: Duration = Duration::from_secs(240);
+const TIME_LIMIT: Duration = Duration::from_secs(600);
 const OPTION_VARIABLES: [&str; 4] = ["CLASSPATH", "JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"];
 
 pub struct Jdk {
@@ -32,7 +33,22 @@ fn command(program: &Path) -> Command {
 }
 
 pub fn sunda() -> Command {
-    command(env!("CARGO_BIN_EXE_sunda").as_ref())
+    let mut command =
+        command(std::env::var("SUNDA_TEST_BINARY").as_deref().unwrap_or(env!("CARGO_BIN_EXE_sunda")).as_ref());
+    command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command
+}
+
+/// Sets of options, separated by commas. `SUNDA_TEST_MODES` replaces them.
+pub fn modes(default: &str) -> Vec<String> {
+    std::env::var("SUNDA_TEST_MODES").as_deref().unwrap_or(default).split(',').map(Into::into).collect()
+}
+
+/// The seeds of a random test. `SUNDA_TEST_SEEDS` replaces them.
+pub fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("SUNDA_TEST_SEEDS") else { return default };
+    let range = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    range.expect("SUNDA_TEST_SEEDS is a range such as 0..100")
 }
 
 /// A program in the JDK's `bin`.

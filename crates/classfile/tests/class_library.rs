@@ -1,5 +1,6 @@
 //! The parser, the verifier and type flow on the installed JDK's classes, whole and damaged.
 
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -116,40 +117,61 @@ fn a_wrong_magic_number_or_version_is_named() {
     assert_eq!(error.to_string(), "Incompatible magic value 7 in class file Main");
 }
 
-/// Whatever survives the parser and the verifier must be safe to analyse.
+/// Changes, copies, inserts or removes a few bytes. Most changes spare the constant pool, which comes first.
+fn damage(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
+    let start = if random.bool() { bytes.len() / 2 } else { 8 };
+    let [at, other] = [(); 2].map(|()| random.usize(start..bytes.len() - 4));
+    match random.u32(..16) {
+        0 => bytes.insert(at, random.u8(..)),
+        1 => drop(bytes.remove(at)),
+        2 => bytes[at..at + 2].fill(random.choice([0, 0x7f, 0x80, 0xff]).unwrap()),
+        3..6 => bytes.copy_within(other..other + random.usize(1..=4), at),
+        6..9 => bytes[at] = random.u8(..),
+        9..12 => bytes[at] ^= 1 << random.u8(..8),
+        _ => bytes[at] = bytes[at].wrapping_add_signed(random.i8(-3..=3)),
+    }
+}
+
+/// Whatever survives the parser and the verifier must be safe to analyse. Each seed picks a class to damage many times.
 #[test]
 fn damaged_classes_are_refused_or_harmless() {
+    const MUTANTS_PER_SEED: u32 = 100;
     let image = image();
     let classes = parse_all(&image, "/java.base/");
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut names: Vec<&String> = classes.keys().collect();
+    names.sort();
+    let seeds = std::env::var("SUNDA_TEST_SEEDS").unwrap_or("0..60".into());
+    let [first, end] = <[&str; 2]>::from(seeds.split_once("..").unwrap()).map(|seed| seed.parse().unwrap());
     let (mut malformed, mut rejected, mut accepted) = (0, 0, 0);
-    for name in ["java/util/Timer", "java/util/concurrent/FutureTask", "java/util/SplittableRandom"] {
-        let original = class_bytes(&image, name);
-        for _ in 0..2000 {
+    for seed in first..end {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let original = class_bytes(&image, random.choice(&names).unwrap());
+        for _ in 0..MUTANTS_PER_SEED {
             let mut bytes = original.clone();
-            let position = random.usize(..bytes.len());
-            bytes[position] = if random.bool() { random.u8(..) } else { bytes[position] ^ 1 << random.u8(..8) };
-            let Ok(mut class) = ClassFile::parse(&bytes) else {
-                malformed += 1;
-                continue;
-            };
-            if random.bool() {
-                class.major_version = 50;
-            }
-            let class = Rc::new(class);
-            if check(&classes, &class).is_err() {
-                rejected += 1;
-                continue;
-            }
-            accepted += 1;
-            for method in class.methods.iter().filter(|method| method.code.is_some()) {
-                let flow = Flow::of(&class, method);
-                let last = &flow.blocks[*flow.blocks.reverse_postorder().last().unwrap()];
-                let (bci, _) = last.instructions(method.code.as_ref().unwrap()).last().unwrap();
-                assert_eq!(flow.live_kinds_at(&class, method, bci).locals.len(), method.max_locals() as usize);
-                assert!(null_pointer_message(&class, method, bci).is_none_or(|message| message.starts_with("Cannot ")));
-            }
+            // Version 50 falls back on inference, which is all that version 49 has.
+            bytes[7] = random.choice([49, 50, bytes[7], bytes[7]]).unwrap();
+            (0..random.choice([1, 1, 1, 2, 4]).unwrap()).for_each(|_| damage(&mut bytes, &mut random));
+            let fate = std::panic::catch_unwind(AssertUnwindSafe(|| match ClassFile::parse(&bytes).map(Rc::new) {
+                Err(_) => malformed += 1,
+                Ok(class) if check(&classes, &class).is_err() => rejected += 1,
+                Ok(class) => {
+                    analyse(&class);
+                    accepted += 1;
+                }
+            }));
+            assert!(fate.is_ok(), "seed {seed}");
         }
     }
-    assert!(malformed > 500 && rejected > 500 && accepted > 500, "{malformed} {rejected} {accepted}");
+    eprintln!("{malformed} malformed, {rejected} rejected, {accepted} accepted");
+    assert!(malformed > 300 && rejected > 300 && accepted > 300);
+}
+
+fn analyse(class: &ClassFile) {
+    for method in class.methods.iter().filter(|method| method.code.is_some()) {
+        let flow = Flow::of(class, method);
+        let last = &flow.blocks[*flow.blocks.reverse_postorder().last().unwrap()];
+        let (bci, _) = last.instructions(method.code.as_ref().unwrap()).last().unwrap();
+        assert_eq!(flow.live_kinds_at(class, method, bci).locals.len(), method.max_locals() as usize);
+        assert!(null_pointer_message(class, method, bci).is_none_or(|message| message.starts_with("Cannot ")));
+    }
 }

@@ -9,7 +9,7 @@ use super::profile::Profile;
 use super::tiering::Target;
 use super::{jit, options};
 use crate::class::Method;
-use crate::link::Site;
+use crate::link::{Site, constant_value};
 use crate::object::Handle;
 use crate::vm;
 
@@ -42,19 +42,20 @@ pub fn optimize_all() {
 fn resolve_references(method: &'static Method) {
     use Instruction::*;
     for (bci, instruction) in method.info.code.iter().flat_map(|code| code.instructions()) {
-        if let GetField(_)
-        | PutField(_)
-        | GetStatic(_)
-        | PutStatic(_)
-        | Invoke(..)
-        | LoadConstant { .. }
-        | New(_)
-        | NewReferenceArray(_)
-        | NewMultiArray { .. }
-        | CheckCast(_)
-        | InstanceOf(_) = instruction
-        {
-            Handle::scope(|| _ = Site { method, bci, instruction }.resolve().map_err(|thrown| thrown.catch()));
-        }
+        let resolve = || match instruction {
+            LoadConstant { index, .. } => constant_value(method.holder(), index).map(drop),
+            GetField(_)
+            | PutField(_)
+            | GetStatic(_)
+            | PutStatic(_)
+            | Invoke(..)
+            | CheckCast(_)
+            | InstanceOf(_)
+            | New(_)
+            | NewReferenceArray(_)
+            | NewMultiArray { .. } => Site { method, bci, instruction }.resolve().map(drop),
+            _ => Ok(()),
+        };
+        Handle::scope(|| _ = resolve().map_err(|thrown| thrown.catch()));
     }
 }

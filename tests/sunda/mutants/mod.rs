@@ -1,0 +1,46 @@
+//! A damaged class is refused or runs, as on `java`, and never brings the VM down.
+
+use std::ops::Range;
+use std::process::Command;
+
+use crate::support::{Scratch, run, seeds, sunda, tool};
+
+const BATCH: u64 = 2_000;
+
+/// A line for each seed.
+fn fates(scratch: &Scratch, vm: impl Fn() -> Command, seeds: Range<u64>) -> Vec<String> {
+    let mut fates: Vec<String> = Vec::new();
+    while let Some(next) = seeds.clone().nth(fates.len()) {
+        let mut command = vm();
+        command.current_dir(scratch.path("")).args(["-Xmx64m", "Mutants"]);
+        let outcome = run(command.args([next, seeds.end].map(|seed| seed.to_string())));
+        fates.extend(outcome.output.lines().map(Into::into));
+        assert!(outcome.status == Some(0) && outcome.errors.is_empty(), "after {:?}: {}", fates.last(), outcome.errors);
+    }
+    fates
+}
+
+#[test]
+fn mutated_classes_fare_as_on_java() {
+    let scratch = Scratch::with_files(&[("Mutants.java", include_str!("Mutants.java"))]);
+    scratch.tool("javac", "-g -parameters -nowarn Mutants.java");
+    let with = |mut command: Command, options: [&str; 2]| {
+        command.args(options);
+        command
+    };
+    let seeds = seeds(0..250);
+    for first in seeds.clone().step_by(BATCH as usize) {
+        let batch = first..seeds.end.min(first + BATCH);
+        let ours = fates(&scratch, || with(sunda(), ["-Xbatch", "-XX:+VerifyGraphs"]), batch.clone());
+        let theirs = fates(&scratch, || with(tool("java"), ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]), batch);
+        let without_reason = |fate: &String| fate.split(':').next().map(str::to_owned);
+        // Whether a mutant is called endless depends on the clock.
+        let differs = |(ours, theirs): &(&String, &String)| {
+            without_reason(ours) != without_reason(theirs) && !format!("{ours}{theirs}").contains("endless")
+        };
+        assert_eq!(ours.iter().zip(&theirs).filter(differs).collect::<Vec<_>>(), []);
+        for fate in ["refused", "ran"] {
+            assert!(ours.iter().filter(|line| line.contains(fate)).count() > ours.len() / 10, "too few {fate}");
+        }
+    }
+}
