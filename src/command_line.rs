@@ -176,7 +176,7 @@ impl CommandLine {
                 } else if let Some(path) = option.strip_prefix("-Djava.class.path=") {
                     self.class_path = Some(path.into());
                 } else {
-                    vm_options::apply(option, &mut self.options)?;
+                    vm_options::apply(option, &mut self.options, self.jdk.as_deref())?;
                     self.options.vm_arguments.push(option.into());
                 }
             }

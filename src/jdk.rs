@@ -34,6 +34,12 @@ impl Jdk {
         }
     }
 
+    /// Whether the JDK's own VM has an `-XX:` option, going by the strings in its library.
+    pub fn has_vm_option(&self, name: &str) -> bool {
+        let library = std::fs::read(self.home.join("lib/server/libjvm.so")).unwrap_or_default();
+        name.starts_with(char::is_uppercase) && library.split(|&byte| byte == 0).any(|text| text == name.as_bytes())
+    }
+
     fn at(given: &Path, origin: &str) -> Result<Jdk> {
         let refuse = |problem: &str| format!("Error: {} (from {origin}) {problem}: {ADVICE}", given.display());
         let home = given.canonicalize().ok().filter(|home| home.join("release").is_file());

@@ -2,6 +2,7 @@
 
 use sunda_runtime::{Assertions, Options};
 
+use crate::jdk::Jdk;
 use crate::{Result, help, mistakes};
 
 const MIN_HEAP_BYTES: u64 = 2 << 20;
@@ -44,8 +45,8 @@ fn cannot_create(problem: impl std::fmt::Display) -> String {
     format!("{problem}\nError: Could not create the Java Virtual Machine.")
 }
 
-/// Applies one option.
-pub fn apply(option: &str, options: &mut Options) -> Result<()> {
+/// Applies one option. `jdk` is what `--jdk` has named so far.
+pub fn apply(option: &str, options: &mut Options, jdk: Option<&str>) -> Result<()> {
     if apply_to_runtime(option, options)? || options.jit.parse_argument(option).map_err(cannot_create)? {
         return Ok(());
     }
@@ -56,6 +57,10 @@ pub fn apply(option: &str, options: &mut Options) -> Result<()> {
     let name = setting.unwrap_or(option).split('=').next().unwrap_or_default();
     let ignores_unknown = options.vm_arguments.iter().any(|earlier| earlier == "-XX:+IgnoreUnrecognizedVMOptions");
     if is_listed(IGNORED, option) || setting.is_some() && is_listed(IGNORED_FLAGS, name) || ignores_unknown {
+        return Ok(());
+    }
+    if setting.is_some() && Jdk::find(jdk).is_ok_and(|jdk| jdk.has_vm_option(name)) {
+        eprintln!("warning: ignoring {option}, which only HotSpot has");
         return Ok(());
     }
 

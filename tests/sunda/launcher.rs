@@ -124,6 +124,15 @@ fn a_bad_option_is_refused_with_advice() {
 }
 
 #[test]
+fn a_rare_option_of_hotspot_is_ignored_with_a_warning() {
+    let outcome = run(sunda().args(["-XX:MaxVectorSize=16", "--version"]));
+    assert_eq!(
+        (outcome.status, &*outcome.errors),
+        (Some(0), "warning: ignoring -XX:MaxVectorSize=16, which only HotSpot has\n")
+    );
+}
+
+#[test]
 fn a_missing_jdk_is_one_line_of_advice() {
     let outcome = run(sunda().env_remove("JAVA_HOME").env("PATH", "").arg("Main"));
     outcome.assert_fails_with(&["no JDK found: install JDK"]);

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use crate::support::{JDK, modes, run, sunda, tool};
 
-const DEFAULT_MODES: &str = "-Xint,";
+/// `{}` stands for the program's name: optimizing all that it calls in the library would take ten seconds.
+const MODES: &str = "-Xint;;-Xcomp -XX:CompileCommand=compileonly,{}*::* -XX:+VerifyGraphs;\
+    -Xbatch --stress=gc --stress=deopt --stress=inline -XX:+VerifyGraphs";
 
 fn sources() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs")
@@ -49,9 +51,12 @@ fn check(program: &str) {
     };
     let expected = outcome(&mut tool("java"));
     assert!(!expected.output.is_empty(), "{expected:?}");
-    for mode in modes(DEFAULT_MODES) {
+    for mode in modes(MODES) {
+        let mode = mode.replace("{}", main_class(program));
         eprintln!("sunda {mode} {program}");
-        outcome(sunda().args(mode.split_whitespace())).assert_same_as(&expected);
+        let ours = outcome(sunda().args(mode.split_whitespace()));
+        ours.assert_same_as(&expected);
+        ours.assert_no_compiler_fault();
     }
 }
 

@@ -30,7 +30,8 @@ fn every_method_of_a_package_compiles() {
     scratch.tool("javac", "LoadAll.java");
     let chosen = format!("--optimize-all={package}*::*");
     let outcome = scratch.sunda(&[&chosen, "-XX:+VerifyGraphs", "--record=record.json", "LoadAll", &package]);
-    assert!(outcome.status == Some(0) && !outcome.errors.contains("baseline code"), "{}", outcome.errors);
+    outcome.assert_no_compiler_fault();
+    outcome.success();
     let compilations = read_record(&scratch).compilations;
     let compiled = compilations.iter().filter(|it| it.failure.is_none() && it.method.starts_with(&package)).count();
     eprintln!("{compiled} methods compiled");

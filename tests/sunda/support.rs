@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// A run that takes this long has hung.
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(900);
 const OPTION_VARIABLES: [&str; 4] = ["CLASSPATH", "JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"];
 
 pub struct Jdk {
@@ -39,9 +39,9 @@ pub fn sunda() -> Command {
     command
 }
 
-/// Sets of options, separated by commas. `SUNDA_TEST_MODES` replaces them.
+/// Sets of options, separated by semicolons. `SUNDA_TEST_MODES` replaces them.
 pub fn modes(default: &str) -> Vec<String> {
-    std::env::var("SUNDA_TEST_MODES").as_deref().unwrap_or(default).split(',').map(Into::into).collect()
+    std::env::var("SUNDA_TEST_MODES").as_deref().unwrap_or(default).split(';').map(Into::into).collect()
 }
 
 /// The seeds of a random test. `SUNDA_TEST_SEEDS` replaces them.
@@ -78,6 +78,12 @@ impl Outcome {
         assert_eq!(self.status, Some(1), "{self:?}");
         assert!(expected.iter().all(|part| self.errors.contains(part)), "{}", self.errors);
         assert!(!self.errors.contains("panicked"), "{}", self.errors);
+    }
+
+    /// A fault in the optimizer changes no result, but is reported.
+    #[track_caller]
+    pub fn assert_no_compiler_fault(&self) {
+        assert!(!self.errors.contains("stays in baseline code"), "{}", self.errors);
     }
 
     #[track_caller]

@@ -32,6 +32,18 @@ public class ManagementBeans {
         System.out.println(ManagementFactory.getClassLoadingMXBean().getLoadedClassCount() > 100);
         System.out.println(ManagementFactory.getOperatingSystemMXBean().getAvailableProcessors());
 
+        var options = ManagementFactory.getPlatformMXBean(com.sun.management.HotSpotDiagnosticMXBean.class);
+        System.out.println(options.getVMOption("ObjectAlignmentInBytes").getValue());
+        try {
+            options.getVMOption("NoSuchOption");
+        } catch (IllegalArgumentException e) {
+            System.out.println(e.getMessage());
+        }
+        for (var collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+            ((com.sun.management.GarbageCollectorMXBean) collector).getLastGcInfo();
+        }
+        ManagementFactory.getMemoryPoolMXBeans().forEach(MemoryPoolMXBean::resetPeakUsage);
+
         long before = collections();
         System.gc();
         MemoryUsage heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage();

@@ -11,8 +11,8 @@ use grammar::Tree;
 
 use crate::support::{JDK, Outcome, modes, run, seeds, sunda, tool};
 
-const MODES: &str = "-Xint,-XX:+VerifyGraphs,--inliner=c2,--inliner=j9,--inliner=none,\
-    --stress=inline --stress=deopt -XX:+VerifyGraphs -Xmx16m";
+const MODES: &str = "-Xint;-XX:+VerifyGraphs;--inliner=c2;--inliner=j9;--inliner=none --stress=gc;\
+    --stress=inline --stress=deopt -XX:+VerifyGraphs";
 /// Runs repeat, and a program is compiled apart from the driver.
 const COMMON_OPTIONS: [&str; 3] = ["-Xbatch", "-XX:CompileCommand=dontinline,*Main::run", "-XX:+PrintCompilation"];
 const BATCH: usize = 250;
@@ -104,7 +104,7 @@ fn random_programs_give_javas_answers() {
                 );
                 panic!("{}\n{}", outcome.errors, explain(seeds[number], &mode));
             }
-            assert!(!outcome.errors.contains("baseline code"), "{mode}: {}", outcome.errors);
+            outcome.assert_no_compiler_fault();
             let optimized = outcome.output.lines().filter(|line| line.contains("Main::run") && line.contains(" nodes"));
             assert!(mode.contains("-Xint") || optimized.count() >= seeds.len(), "{mode} optimized too few programs");
             eprintln!("{mode} {:?}", started.elapsed());

@@ -83,6 +83,8 @@ public class Mutants extends ClassLoader {
         for (int call = 0, failures = 0; call < CALLS && failures < 50; call++) {
             try {
                 hash = hash * 31 + victim.applyAsInt(call < CALLS - 40 ? call & 63 : -call);
+            } catch (IllegalMonitorStateException optional) {
+                return "unbalanced";
             } catch (RuntimeException | LinkageError thrown) {
                 hash += thrown.getClass().getName().length();
                 failures++;

@@ -20,6 +20,12 @@ fn fates(scratch: &Scratch, vm: impl Fn() -> Command, seeds: Range<u64>) -> Vec<
     fates
 }
 
+/// Only the clock says that a mutant is endless, and a VM need not notice a monitor that is never left.
+fn differ(ours: &str, theirs: &str) -> bool {
+    let is_unsure = |fate: &str| fate.ends_with("endless") || fate.ends_with("unbalanced");
+    ours.split(':').next() != theirs.split(':').next() && !is_unsure(ours) && !is_unsure(theirs)
+}
+
 #[test]
 fn mutated_classes_fare_as_on_java() {
     let scratch = Scratch::with_files(&[("Mutants.java", include_str!("Mutants.java"))]);
@@ -33,12 +39,7 @@ fn mutated_classes_fare_as_on_java() {
         let batch = first..seeds.end.min(first + BATCH);
         let ours = fates(&scratch, || with(sunda(), ["-Xbatch", "-XX:+VerifyGraphs"]), batch.clone());
         let theirs = fates(&scratch, || with(tool("java"), ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]), batch);
-        let without_reason = |fate: &String| fate.split(':').next().map(str::to_owned);
-        // Whether a mutant is called endless depends on the clock.
-        let differs = |(ours, theirs): &(&String, &String)| {
-            without_reason(ours) != without_reason(theirs) && !format!("{ours}{theirs}").contains("endless")
-        };
-        assert_eq!(ours.iter().zip(&theirs).filter(differs).collect::<Vec<_>>(), []);
+        assert_eq!(ours.iter().zip(&theirs).filter(|(ours, theirs)| differ(ours, theirs)).collect::<Vec<_>>(), []);
         for fate in ["refused", "ran"] {
             assert!(ours.iter().filter(|line| line.contains(fate)).count() > ours.len() / 10, "too few {fate}");
         }

@@ -21,10 +21,13 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
             require(instruction.jump_targets(self.code).all(is_start), "Illegal target of jump or branch")?;
             self.check_operands(instruction)?;
         }
+        let is_range = |start, end| is_start(start) && (is_start(end) || end as usize == starts.len());
         for handler in &self.code.handlers {
-            let ends_well = is_start(handler.end) || handler.end as usize == starts.len();
-            require(is_start(handler.start) && ends_well, "Illegal exception table range")?;
+            require(is_range(handler.start, handler.end), "Illegal exception table range")?;
             require(is_start(handler.target), "Illegal exception table handler")?;
+        }
+        for variable in self.code.local_variables.iter().filter(|_| self.class.major_version >= version::JAVA_7) {
+            require(is_range(variable.start, variable.end), "Illegal local variable table range")?;
         }
         Ok(starts)
     }

@@ -13,6 +13,8 @@ use super::platform::strings;
 
 const MANAGEMENT: &str = "sun/management/VMManagementImpl";
 const FACTORY: &str = "sun/management/ManagementFactoryHelper";
+const FLAG: &str = "com/sun/management/internal/Flag";
+const EXTENDED_COLLECTOR: &str = "com/sun/management/internal/GarbageCollectorExtImpl";
 const YOUNG_COLLECTOR: &str = "Sunda Young";
 const FULL_COLLECTOR: &str = "Sunda Full";
 /// What a bean gives for a figure that is not kept.
@@ -42,12 +44,15 @@ pub(super) fn register(natives: &mut Natives) {
         .class("sun/management/MemoryImpl")
         .add("getMemoryUsage0", |_: Handle, heap: bool| if heap { heap_usage() } else { other_usage() })
         .add("getMemoryPools0", pools)
-        .add("getMemoryManagers0", collectors);
+        .add("getMemoryManagers0", collectors)
+        .add("setVerboseGC", || ());
+    natives.class("sun/management/ClassLoadingImpl").add("setVerboseClass", || ());
     natives.class("sun/management/MemoryManagerImpl").add("getMemoryPools0", pools);
     natives
         .class("sun/management/MemoryPoolImpl")
         .add("getUsage0 getPeakUsage0", heap_usage)
         .add("getCollectionUsage0", || Value::NULL)
+        .add("resetPeakUsage0", || ())
         .add("getMemoryManagers0", collectors);
     natives
         .class("sun/management/GarbageCollectorImpl")
@@ -59,6 +64,50 @@ pub(super) fn register(natives: &mut Natives) {
         .add("getCollectionTime", |this: Handle| {
             if is_young(this) { vm().heap.statistics().pause_time.as_millis() as i64 } else { 0 }
         });
+    natives.class(EXTENDED_COLLECTOR).add("setNotificationEnabled", || ());
+    natives
+        .class("com/sun/management/internal/GcInfoBuilder")
+        .add("getNumGcExtAttributes", || 0)
+        .add("fillGcAttributeInfo", || ())
+        .add("getLastGcInfo0", || Value::NULL);
+    natives
+        .class(FLAG)
+        .add("initialize", || ())
+        .add("getInternalFlagCount", || flags().len() as i32)
+        .add("getAllFlagNames", || strings(&flags().map(|(name, _)| name)))
+        .add("getFlags", describe_flags);
+    // Remote objects are collected by calling `System.gc` when this grows old. An overestimate is allowed.
+    natives.class("sun/rmi/transport/GC").add("maxObjectInspectionAge", || STARTED.0.elapsed().as_millis() as i64);
+}
+
+/// The options of HotSpot that libraries read to learn how large objects are.
+fn flags() -> [(&'static str, String); 4] {
+    [
+        ("UseCompressedOops", true.to_string()),
+        ("UseCompressedClassPointers", true.to_string()),
+        ("ObjectAlignmentInBytes", 8.to_string()),
+        ("MaxHeapSize", vm().heap.statistics().max.to_string()),
+    ]
+}
+
+/// Fills `results` with the flags that have these names, or with all of them, and returns how many there are.
+fn describe_flags(names: Option<Handle>, results: Handle) -> Throws<i32> {
+    const ORIGIN: &str = "com/sun/management/VMOption$Origin";
+    const CONSTRUCTOR: &str = "(Ljava/lang/String;Ljava/lang/Object;ZZLcom/sun/management/VMOption$Origin;)V";
+    class!(ORIGIN).initialize()?;
+    let origin = class!(ORIGIN).mirror().get_object(field!(ORIGIN, "DEFAULT"));
+    let is_wanted = |name: &str| {
+        names.is_none_or(|names| {
+            (0..names.length()).filter_map(|index| names.element(index)).any(|it| it.to_text() == name)
+        })
+    };
+    let wanted: Vec<_> = flags().into_iter().filter(|(name, _)| is_wanted(name)).take(results.length()).collect();
+    for (index, (name, value)) in wanted.iter().enumerate() {
+        let arguments =
+            [new_string(name)?.into(), new_string(value)?.into(), false.into(), false.into(), origin.into()];
+        results.set_element(index, Some(class!(FLAG).construct(CONSTRUCTOR, &arguments)?));
+    }
+    Ok(wanted.len() as i32)
 }
 
 fn declare_support() {
@@ -111,7 +160,10 @@ fn pools() -> Throws<Option<Handle>> {
 fn collectors() -> Throws<Option<Handle>> {
     static COLLECTORS: OnceLock<Root> = OnceLock::new();
     let collector = |name| {
-        class!("sun/management/GarbageCollectorImpl").construct("(Ljava/lang/String;)V", &[new_string(name)?.into()])
+        let extended = vm().boot_loader().find(EXTENDED_COLLECTOR)?;
+        extended
+            .unwrap_or_else(|| class!("sun/management/GarbageCollectorImpl"))
+            .construct("(Ljava/lang/String;)V", &[new_string(name)?.into()])
     };
     let managers = class!("java/lang/management/MemoryManagerMXBean");
     remembered(&COLLECTORS, || new_object_array(managers, [YOUNG_COLLECTOR, FULL_COLLECTOR], collector))

@@ -41,7 +41,7 @@ pub fn try_allocate(class: &Class, length: u32) -> Option<Handle> {
 /// A new object, or `None` if not even a full collection makes room. An instance ignores `length`.
 pub fn allocate_or_collect(class: &Class, length: u32) -> Option<Handle> {
     if vm().options.stress_collector {
-        super::collect::stress();
+        super::collect::stress(size_of_object(class, length));
     }
     loop {
         let collections = super::collect::count();

@@ -14,6 +14,10 @@ use crate::{class, field, jit, vm};
 /// Under `--stress=gc`, one in this many of the runtime's allocations collects first, and one in this many of those
 /// collections is full.
 const STRESS_PERIOD: u64 = 61;
+/// A new buffer stands for this many allocations, since compiled code fills it unseen.
+const STRESS_PER_BUFFER: u64 = 20;
+/// The period grows by one after this many collections, so that a long run ends.
+const STRESS_BACKOFF: u64 = 4;
 
 static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
 
@@ -101,9 +105,11 @@ pub(crate) fn collect_clearing_soft_references() {
     vm().world.stop(|threads| collect(threads, Request { full: true, clear_soft_references: true, bytes_wanted: 0 }));
 }
 
-pub(super) fn stress() {
+pub(super) fn stress(bytes: u64) {
     static ALLOCATIONS: AtomicU64 = AtomicU64::new(1);
-    if ALLOCATIONS.fetch_add(1, Ordering::Relaxed).is_multiple_of(STRESS_PERIOD) {
+    let weight = if bytes > Thread::current().buffered_bytes() { STRESS_PER_BUFFER } else { 1 };
+    if ALLOCATIONS.fetch_add(weight, Ordering::Relaxed) >= STRESS_PERIOD + count() / STRESS_BACKOFF {
+        ALLOCATIONS.store(0, Ordering::Relaxed);
         vm().world.stop(|threads| {
             collect(threads, Request { full: count().is_multiple_of(STRESS_PERIOD), ..Request::default() })
         });

@@ -159,7 +159,7 @@ impl Thread {
         self.taken_bytes.get() - self.buffered_bytes()
     }
 
-    fn buffered_bytes(&self) -> u64 {
+    pub(crate) fn buffered_bytes(&self) -> u64 {
         self.block.allocation_end.get() - self.block.allocation_top.get()
     }
 
