@@ -88,7 +88,7 @@ pub struct Outcome {
     pub full: bool,
     /// The bytes wanted can now be allocated. If not, nothing more can be freed, soft references included.
     pub has_room: bool,
-    /// The list of pending references grew.
+    /// The list of pending references has something on it, though it seemed empty while the collection ran.
     pub references_pending: bool,
 }
 

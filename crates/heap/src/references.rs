@@ -9,7 +9,6 @@ pub struct PendingList {
     pub head: u32,
     pub layout: ReferenceLayout,
     root: *mut u32,
-    grew: bool,
 }
 
 impl PendingList {
@@ -20,7 +19,7 @@ impl PendingList {
         let root = roots.pending_references();
         // SAFETY: promised by the caller.
         let head = unsafe { root.replace(0) };
-        PendingList { head, layout: roots.reference_layout(), root, grew: false }
+        PendingList { head, layout: roots.reference_layout(), root }
     }
 
     /// Adds a reference whose referent has been cleared.
@@ -36,13 +35,12 @@ impl PendingList {
             mark_card(link);
         }
         self.head = reference;
-        self.grew = true;
     }
 
-    /// Returns whether the list grew.
+    /// Returns whether the list has anything on it.
     pub fn put_back(self) -> bool {
         // SAFETY: the root is valid, as promised to `take`.
         unsafe { *self.root = self.head };
-        self.grew
+        self.head != 0
     }
 }

@@ -3,6 +3,7 @@ import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MutableCallSite;
+import java.lang.ref.ReferenceQueue;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +46,17 @@ public class Races {
         return old == null || old[0] == old.length && old[old.length - 1] == old.length;
     }
 
+    /** The thread that enqueues references is woken by one collection, and may look for them during the next. */
+    static void collectTwice() throws InterruptedException {
+        ReferenceQueue<Object> queue = new ReferenceQueue<>();
+        WeakReference<Object> weak = new WeakReference<>(new Object(), queue);
+        System.gc();
+        System.gc();
+        if (queue.remove() != weak) throw new AssertionError();
+    }
+
     public static void main(String[] args) throws Exception {
+        for (int attempt = 0; attempt < 20; attempt++) collectTwice();
         for (int round = 0; round < ROUNDS; round++) {
             var constructor = new Fresh().loadClass("Round").getDeclaredConstructor(int.class);
             constructor.setAccessible(true);
