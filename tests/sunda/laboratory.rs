@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use crate::support::{JDK, Scratch};
 
-const HOT_LARGE_CALLEE: &str = "java-samples/HotLargeCallee.java";
 /// The first JDK in which the foreign memory of the samples under `jdk25/` is final.
 const FOREIGN_MEMORY: u32 = 22;
 
@@ -54,28 +53,33 @@ fn assert_line(output: &str, parts: &[&str]) {
 
 #[test]
 fn the_walk_through_shows_what_it_says() {
-    let findings: [&[&[&str]]; 8] = [
-        &[&["REFUSED", "NodeCountInliningCutoff"], &["kept", "not inlined: NodeCountInliningCutoff"]],
-        &[&["FIRST REFUSAL"], &["phase: escape"]],
-        &[&["=false", "calls refused"], &["=true", "No call was refused"]],
+    let findings: [&[&[&str]]; 6] = [
+        &[
+            &["StructAccess$Vec::", "REFUSED"],
+            &["NodeCountInliningCutoff (", "limit"],
+            &["not inlined: NodeCountInliningCutoff"],
+        ],
+        &[&["=false", "calls refused"], &["=true", "No call was refused"], &["inline", "s ", "s"]],
         &[&["inliner=c2", "calls refused"], &["inliner=priority", "No call was refused"]],
-        &[&["inliner=priority", "same"], &["inliner=c2", "refused: NodeCountInliningCutoff"]],
-        &[&["HotLargeCallee::decode", "j9-scaling=per-call", "refused: too heavy"], &["j9-scaling=log", "same"]],
-        &[&["HotLargeCallee::decode at HotLargeCallee::round", "MB", "same"]],
-        &[&["inliner=c2", "calls refused"]],
+        &[&["inliner=priority", "same"], &["HotSpot", "same"], &["refused: NodeCountInliningCutoff"]],
+        &[&["HotLargeCallee::decode at"], &["refused: too heavy"], &["inlined: ", "J9WeightLimit 35"]],
+        &[&["HotLargeCallee::decode at HotLargeCallee::round", "+", "GB", "same"]],
     ];
     let page = include_str!("../../docs/walk-through.md").replace("\\\n", "");
-    let commands: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("$ sunda ")).collect();
-    assert_eq!(commands.len(), findings.len());
+    let sessions: Vec<&str> = page.split("```console\n$ sunda ").skip(1).collect();
+    assert_eq!(sessions.len(), findings.len());
     let scratch = scratch();
-    for (command, findings) in commands.into_iter().zip(findings) {
+    for (session, findings) in sessions.into_iter().zip(findings) {
+        let (command, pasted) = session.split("```").next().unwrap().split_once('\n').unwrap();
+        findings.iter().for_each(|parts| assert_line(pasted, parts));
         if command.contains("jdk25/") && JDK.feature < FOREIGN_MEMORY {
             continue;
         }
         // No timing is looked at, so one run will do, and the program waits for the compiler.
         let mut arguments = words(command);
-        let quick = if arguments[0] == "compare" { "-Xbatch --runs 1" } else { "-Xbatch" };
-        arguments.splice(1..1, words(quick));
+        if arguments[0] == "compare" {
+            arguments.splice(1..1, words("-Xbatch --runs 1"));
+        }
         let output = scratch.sunda(&arguments).success();
         findings.iter().for_each(|parts| assert_line(&output, parts));
     }
@@ -83,9 +87,22 @@ fn the_walk_through_shows_what_it_says() {
 
 #[test]
 fn with_xbatch_every_run_decides_alike() {
-    let scratch = scratch();
+    // How far `find` walks depends on the order of `Set.of`, which is otherwise drawn afresh for each run.
+    let salted = "
+        public class Salted {
+            static final java.util.Set<Integer> SET = java.util.Set.of(1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233);
+            static int find(int wanted) {
+                int steps = 0;
+                for (int element : SET) if (element == wanted) break; else steps++;
+                return steps;
+            }
+            public static void main(String[] arguments) {
+                for (int i = 0; i < 50_000; i++) find(i % 4 == 0 ? 8 : 89);
+            }
+        }";
+    let scratch = Scratch::with_files(&[("Salted.java", salted)]);
     let decisions = || {
-        scratch.sunda(&["-Xbatch", "--record=run.json", HOT_LARGE_CALLEE]).success();
+        scratch.sunda(&words("-Xbatch --record=run.json Salted.java")).success();
         let record = json(&scratch, "run.json");
         let decided = |it: &Value| ["method", "osr_bci", "sites", "allocations"].map(|field| it[field].clone());
         record["compilations"].as_array().unwrap().iter().map(decided).collect::<Vec<_>>()
@@ -101,7 +118,7 @@ fn saved_records_serve_every_subcommand() {
     scratch.sunda(&words("-Xbatch --record=a.json --record-graphs=Small::sum Small.java")).success();
     scratch.sunda(&words("explain -Xbatch -XX:-Inline --record=b.json Small.java")).success();
     let compared = scratch.sunda(&words("compare a.json b.json")).success();
-    assert_line(&compared, &["Small::add at Small::sum", "a.json", "inlined"]);
+    [["a.json", "inlined"], ["b.json", "refused: inlining is off"]].iter().for_each(|it| assert_line(&compared, it));
 
     let outputs = "--json out.json --dot out.dot --igv out.xml --html out.html";
     scratch.sunda(&words(&format!("explain a.json --method Small::sum {outputs}"))).success();
@@ -118,6 +135,7 @@ fn saved_records_serve_every_subcommand() {
     }
     scratch.sunda(&words("explain b.json --dot out.dot")).assert_fails_with(&["--record-graphs"]);
     scratch.sunda(&words("explain a.json --method Nothing")).assert_fails_with(&["'Nothing'", "Small::sum"]);
+    scratch.sunda(&words("explain a.json --json ./a.json")).assert_fails_with(&["also an input"]);
     scratch.sunda(&words("compare a.json")).assert_fails_with(&["two records"]);
     scratch.sunda(&words("growth a.json --vary inliner=c2")).assert_fails_with(&["needs a program"]);
 }
@@ -142,6 +160,23 @@ fn a_method_is_timed_on_both_vms() {
 }
 
 #[test]
+fn a_forced_inline_that_is_overruled_says_so() {
+    let line = "explain -Xbatch -XX:CompileCommand=inline,Small::add -XX:-Inline --method add Small.java";
+    assert_line(&scratch().sunda(&words(line)).success(), &["Small::add", "Small::sum", "OVERRULED", "forced, but"]);
+}
+
+#[test]
+fn growth_counts_every_node_that_was_ever_live() {
+    let scratch = scratch();
+    scratch.sunda(&words("growth -Xbatch --method sum --json out.json Small.java")).success();
+    let steps = json(&scratch, "out.json")[0]["rows"].as_array().unwrap().clone();
+    assert!(steps.iter().any(|step| step["event"] == "inline" && step["callee"] == "Small::add"));
+    for phase in steps.iter().filter(|step| step["event"] == "phase") {
+        assert!(phase["nodes_created"].as_u64() >= phase["nodes_live"].as_u64(), "{phase}");
+    }
+}
+
+#[test]
 fn a_variant_that_changes_the_output_is_flagged() {
     let output = scratch().sunda(&words("compare --runs 1 --variant -Doffset=1 Small.java")).success();
     assert_line(&output, &["-Doffset=1", "DIFFERS"]);
@@ -152,15 +187,17 @@ fn failures_are_explained() {
     let scratch = scratch();
     scratch.write("new.json", r#"{"version": 99}"#);
     scratch.write("cut.json", r#"{"version": 1, "compilations": ["#);
-    let cases: [(&str, &[&str]); 8] = [
+    let cases: [(&str, &[&str]); 10] = [
         ("explain Small.java oops", &["exited with status 1", "IllegalStateException: oops"]),
         ("compare --vary NodeBudgit=1,2 Small.java", &["'NodeBudgit=1'", "Did you mean '-XX:NodeBudget=1'"]),
         ("explain new.json", &["new.json", "version 99", "newer Sunda"]),
-        ("explain cut.json", &["cut.json", "not a Sunda record"]),
+        ("explain cut.json", &["cut.json", "cut short"]),
         ("explain absent.json", &["cannot read absent.json"]),
         ("explain -Xint Small.java", &["compiled nothing"]),
         ("growth --html absent/report.html Small.java", &["cannot write absent/report.html"]),
-        ("growth --cvs x Small.java", &["--cvs", "--csv"]),
+        ("growth --csv . Small.java", &["cannot write .", "directory"]),
+        ("--record=absent/run.json Small.java", &["cannot write the record to absent/run.json"]),
+        ("growth --htlm x Small.java", &["--htlm", "--html"]),
     ];
     cases.iter().for_each(|(command, says)| scratch.sunda(&words(command)).assert_fails_with(says));
 }

@@ -34,12 +34,19 @@ impl Command {
             | Command::Growth(Growth { common, .. }) => common,
         }
     }
+
+    /// The files that it will write.
+    pub fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let Common { json, html, dot, igv, .. } = self.common();
+        let csv = if let Command::Growth(flags) = self { &flags.csv } else { &None };
+        [json, html, dot, igv, csv].into_iter().flatten()
+    }
 }
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Shared options")]
 pub struct Common {
-    /// Look only at compilations of methods that match, such as 'Main::step' or 'java.util.*::get'
+    /// Look only at the methods that match, such as 'Main::step', 'step' or 'java.util.*::get'
     #[arg(long, value_name = "PATTERN", value_parser = |text: &str| Ok::<_, String>(Pattern::new(text)))]
     pub method: Option<Pattern>,
     /// How many compilations to show
@@ -54,7 +61,7 @@ pub struct Common {
     /// Write a report to explore in a browser
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
-    /// Write the graphs of one phase for Graphviz
+    /// Write the first compilation's graph for Graphviz
     #[arg(long, value_name = "FILE")]
     pub dot: Option<PathBuf>,
     /// The phase for --dot, by name or by position from 0 [default: the last]
@@ -144,7 +151,7 @@ impl Variants {
 pub struct Compare {
     #[command(flatten)]
     pub variants: Variants,
-    /// Add the JDK's own java as a variant
+    /// Add the JDK's own java, HotSpot, as a variant
     #[arg(long)]
     pub java: bool,
     /// Outline each hot call site in turn, and rank what each inline is worth
@@ -230,7 +237,7 @@ pub fn parse(words: &[String], launcher: &dyn Launcher) -> Result<Parsed> {
         } else if word.starts_with("--") && !launcher.knows_option(&word) {
             // The parser of flags suggests the closest of its own.
             own.push(word);
-        } else if program.is_empty() && is_record(&word) {
+        } else if is_record(&word) && launcher.names_program(&[&program[..], std::slice::from_ref(&word)].concat()) {
             records.push(PathBuf::from(word));
         } else {
             program.push(word);
@@ -330,6 +337,7 @@ mod tests {
         assert!(message("compare --runs 0 Main").contains("--runs"));
         assert!(message("growth --by size Main").contains("callee"));
         assert!(message("explain a.json -Xbatch").contains("does not apply"));
+        assert!(message("explain -Xbatch a.json").contains("does not apply"));
         assert!(message("explain --htlm x Main").contains("--html"));
         assert!(message("explain").contains("name a program"));
     }

@@ -28,20 +28,18 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", printable(text).replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"))
 }
 
-/// One digraph for each compilation, at the phase with that position, or the last of that name, or the last.
-pub fn dot(compilations: &[(String, &Compilation)], phase: Option<&str>) -> Result<String> {
+/// The graph after the phase with that position, or the last of that name, or the last.
+pub fn dot(title: &str, Compilation { graphs, .. }: &Compilation, phase: Option<&str>) -> Result<String> {
+    let is_wanted = |(position, graph): &(usize, &GraphDump)| {
+        phase.is_none_or(|it| it == graph.phase || it.parse() == Ok(*position))
+    };
+    let Some((_, graph)) = graphs.iter().enumerate().rfind(is_wanted) else {
+        let phases: Vec<String> =
+            (0..).zip(graphs).map(|(position, graph)| format!("{position} {}", graph.phase)).collect();
+        return Err(Error::Request(format!("no such phase. There are: {}", printable(&phases.join(", ")))));
+    };
     let mut text = String::new();
-    for (title, Compilation { graphs, .. }) in compilations {
-        let is_wanted = |(position, graph): &(usize, &GraphDump)| {
-            phase.is_none_or(|it| it == graph.phase || it.parse() == Ok(*position))
-        };
-        let Some((_, graph)) = graphs.iter().enumerate().rfind(is_wanted) else {
-            let phases: Vec<String> =
-                (0..).zip(graphs).map(|(position, graph)| format!("{position} {}", graph.phase)).collect();
-            return Err(Error::Request(format!("no such phase. There are: {}", printable(&phases.join(", ")))));
-        };
-        write_digraph(&mut text, &format!("{title} after {}", graph.phase), graph).expect("a string has room");
-    }
+    write_digraph(&mut text, &format!("{title} after {}", graph.phase), graph).expect("a string has room");
     Ok(text)
 }
 
@@ -189,10 +187,22 @@ mod tests {
     #[test]
     fn dot_keeps_labels_as_text() {
         let compilation = two_phases();
-        let drawn = [("A::b".to_owned(), &compilation)];
-        expect![[""]].assert_eq(&dot(&drawn, None).unwrap());
-        assert_eq!(dot(&drawn, Some("0")).unwrap(), dot(&drawn, Some("parse")).unwrap());
-        assert!(dot(&drawn, Some("peel")).unwrap_err().to_string().ends_with("0 parse, 1 lower"));
+        let dot = |phase| dot("A::b", &compilation, phase);
+        expect![[r#"
+            digraph {
+              label="A::b after lower"; labelloc=t;
+              node [shape=box, fontname=monospace];
+              n0 [label="0 Start"];
+              n1 [label="1 New \"<a>&amp;\\N�"];
+              n2 [label="2 Return"];
+              subgraph cluster_0 { label="block 0"; color=gray; n0; n1; n2; }
+              n0 -> n1;
+              n1 -> n2;
+            }
+        "#]]
+        .assert_eq(&dot(None).unwrap());
+        assert_eq!(dot(Some("0")).unwrap(), dot(Some("parse")).unwrap());
+        assert!(dot(Some("peel")).unwrap_err().to_string().ends_with("0 parse, 1 lower"));
     }
 
     #[test]

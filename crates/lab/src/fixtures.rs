@@ -29,13 +29,15 @@ pub fn words(line: &str) -> Vec<String> {
 pub fn run(label: &str, compilation: Compilation) -> Run {
     let deoptimization = Deoptimization {
         method: compilation.method.clone(),
-        reason: "unexpected class".into(),
+        reason: "TypeProfile".into(),
         compilation: 1,
         at_method: "app.Shape::area".into(),
         bci: 4,
         line: Some(21),
     };
-    let record = Record { compilations: vec![compilation], deoptimizations: vec![deoptimization], ..Record::default() };
+    let (compilations, deoptimizations) = (vec![compilation], vec![deoptimization]);
+    let invalidations = vec![Invalidation { compilation: 2, reason: "a class was loaded".into() }];
+    let record = Record { samples: 20, compilations, deoptimizations, invalidations, ..Record::default() };
     Run { variant: Variant::new(label, Vec::new()), record }
 }
 
@@ -73,6 +75,7 @@ pub fn compilation() -> Compilation {
         line: Some(20),
         class: "app.Extent".into(),
         frequency: 100.0,
+        remaining: 100.0,
         why: Some("passed to Shape::scale at line 19, not inlined: over the node budget".into()),
         ..Allocation::default()
     };
@@ -94,7 +97,7 @@ pub fn compilation() -> Compilation {
             over(site(Some(1), 9, "app.Shape::scale", 100.0, 0)),
             Site { forced: true, ..over(site(Some(0), 7, "app.Main::log", 0.5, 0)) },
         ],
-        allocations: vec![Allocation { bci: 8, fate: Fate::Removed, why: None, ..kept.clone() }, kept],
+        allocations: vec![Allocation { bci: 8, fate: Fate::Removed, remaining: 0.0, why: None, ..kept.clone() }, kept],
         steps: vec![
             step("parse", Some(2), false, 50, 1000),
             step("parse", Some(3), true, 90, 2000),
@@ -118,5 +121,5 @@ pub fn graph(phase: &str, nodes: &[(Option<u32>, &str)]) -> GraphDump {
         ..GraphNode::default()
     };
     let blocks = vec![GraphBlock { nodes: (0..nodes.len() as u32).collect(), ..GraphBlock::default() }];
-    GraphDump { phase: phase.into(), nodes: (0..).zip(nodes).map(node).collect(), blocks, text: String::new() }
+    GraphDump { phase: phase.into(), nodes: (0..).zip(nodes).map(node).collect(), blocks }
 }

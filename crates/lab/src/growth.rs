@@ -1,12 +1,14 @@
 //! `sunda growth`: how a compilation's graph grew, by step, by callee or by kind of node.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use serde::Serialize;
 use sunda_record::{Compilation, Decision, Step};
 
 use crate::arguments::{By, Common, Growth};
 use crate::document::{Document, Table, grouped};
+use crate::report::Opening;
 use crate::selection::{self, Chosen};
 use crate::session::{Run, Session};
 use crate::tree::Tree;
@@ -17,8 +19,10 @@ use crate::{Error, Result, write_file, write_json};
 const SCREEN_ROWS: usize = 16;
 const LEAST_ROWS: usize = 6;
 /// The cells of a bar that shows a full budget, and the most that it may have.
-const BUDGET_CELLS: u64 = 20;
-const MOST_CELLS: u64 = 30;
+const BUDGET_CELLS: u64 = 16;
+const MOST_CELLS: u64 = 24;
+/// A compilation with less than this part of the hottest's samples hardly ran.
+const HOT_FRACTION: f64 = 0.1;
 /// What follows the optimizer's last phase.
 const CODE_GENERATION: &str = "generate code";
 
@@ -32,7 +36,7 @@ pub fn run(session: &Session, flags: &Growth) -> Result<Document> {
         By::Callee => save(flags, &chosen, callees)?,
         By::Kind => save(flags, &chosen, |compilation| compilation.kinds.clone())?,
     }
-    session.write_views(&chosen, None)?;
+    session.write_views(&chosen, &Opening::default())?;
     let mut document = Document::default();
     targets.iter().for_each(|variants| describe(&mut document, variants, flags.by, common));
     for run in runs.iter().filter(|&run| !chosen.iter().any(|chosen| std::ptr::eq(chosen.run, run))) {
@@ -42,11 +46,16 @@ pub fn run(session: &Session, flags: &Growth) -> Result<Document> {
 }
 
 /// The compilations to show, each with its counterparts in the other runs. The hottest code is often a small callee
-/// that was refused, so these are the largest of those that ran.
+/// that was refused, so these are the largest of the methods that ran. A whole method speaks for its loops, whose
+/// compilations depend on when they were entered.
 fn targets<'a>(runs: &'a [Run], common: &Common) -> Vec<Vec<Chosen<'a>>> {
     let mut candidates: Vec<_> = runs.iter().flat_map(|run| selection::ranked(run, common.method.as_ref())).collect();
-    candidates
-        .sort_by_key(|Chosen { compilation: it, .. }| Reverse((it.failure.is_none(), it.heat > 0, it.nodes_created)));
+    let hottest = candidates.iter().map(Chosen::share).fold(0.0, f64::max);
+    let is_hot = |it: &&Chosen<'_>| it.share() >= hottest * HOT_FRACTION;
+    let hot: HashSet<&str> = candidates.iter().filter(is_hot).map(|it| &*it.compilation.method).collect();
+    candidates.sort_by_key(|Chosen { compilation: it, .. }| {
+        Reverse((it.failure.is_none(), hot.contains(&*it.method), !it.osr, it.nodes_created))
+    });
     let in_each_run = |candidate: &Chosen<'a>| -> Vec<Chosen<'a>> {
         let found = |run: &'a Run| {
             Some(Chosen { run, compilation: selection::counterpart(&run.record, candidate.compilation)? })
@@ -58,7 +67,7 @@ fn targets<'a>(runs: &'a [Run], common: &Common) -> Vec<Vec<Chosen<'a>>> {
     for least in [runs.len(), 1] {
         for candidate in &candidates {
             let is_known =
-                targets.iter().flatten().any(|it| selection::is_same_target(it.compilation, candidate.compilation));
+                targets.iter().flatten().any(|it| selection::is_same_method(it.compilation, candidate.compilation));
             if targets.len() < wanted && !is_known {
                 targets.extend(Some(in_each_run(candidate)).filter(|found| found.len() >= least));
             }
@@ -76,9 +85,11 @@ fn describe(document: &mut Document, variants: &[Chosen<'_>], by: By, common: &C
     }
     if by == By::Step && variants.len() > 1 && !common.all {
         document.table("Live nodes after each phase, and its time (--all shows each inline)", phase_table(variants));
-        let verdict = |chosen: &Chosen<'_>| [chosen.run.variant.label.clone(), verdict(chosen.compilation)];
-        return document
-            .table("The budget", Table::new(["variant", "outcome"]).with_rows(variants.iter().map(verdict)));
+        document.remark("The budget");
+        for Chosen { run, compilation } in variants {
+            document.line(format!("  {}: {}", run.variant.label, verdict(compilation)));
+        }
+        return charges(variants).into_iter().for_each(|text| document.line(format!("  {text}")));
     }
     for chosen in variants {
         let (compilation, label) = (chosen.compilation, &chosen.run.variant.label);
@@ -89,9 +100,24 @@ fn describe(document: &mut Document, variants: &[Chosen<'_>], by: By, common: &C
         };
         document.table(if variants.len() > 1 { format!("{heading}: {label}") } else { heading.into() }, table);
         if by == By::Step {
-            document.line(format!("  {}", verdict(compilation)));
+            let notes = [verdict(compilation)].into_iter().chain(charges(&[*chosen]));
+            notes.for_each(|text| document.line(format!("  {text}")));
         }
     }
+}
+
+/// What each of the policies holds against its budget, which is seldom the number of live nodes.
+pub fn charges(variants: &[Chosen<'_>]) -> Vec<String> {
+    let describe = |same: Vec<&Chosen<'_>>| {
+        let policy = &*same[0].compilation.policy;
+        let charged = match policy {
+            "c2" => "every node ever created, and for each inline the scaffolding that C2 would have made",
+            "priority" => "the live nodes of callees that are neither trivial nor forced",
+            _ => return None,
+        };
+        Some(format!("{policy} charges {charged}."))
+    };
+    grouped(variants, |&it| &it.compilation.policy).into_iter().filter_map(describe).collect()
 }
 
 /// The position among the steps of the first refusal for want of budget.
@@ -108,20 +134,21 @@ pub fn verdict(compilation: &Compilation) -> String {
     match refused.first().map(|&first| (first, &tree.sites[first])) {
         None => "No call was refused for want of budget.".into(),
         Some((first, site)) => format!(
-            "{} refused, first {} at {}: {}",
+            "{} refused for want of budget, first {} at {}.",
             wording::counted(refused.len(), "call"),
             short(&site.callee),
             tree.place(first),
-            wording::reason(site),
         ),
     }
 }
 
 fn totals_table(variants: &[Chosen<'_>]) -> Table {
+    let entries_differ = variants.iter().any(|it| it.compilation.osr_bci != variants[0].compilation.osr_bci);
     let row = |&Chosen { run, compilation: it }: &Chosen<'_>| {
         let spent = it.steps.iter().map(|step| step.budget_spent).max().unwrap_or(0);
         [
             run.variant.label.clone(),
+            it.osr_bci.filter(|_| entries_differ).map(|bci| format!("loop at {bci}")).unwrap_or_default(),
             count(Tree::of(it).count(Decision::Inlined)),
             count(it.nodes_created),
             count(it.nodes_peak),
@@ -132,11 +159,13 @@ fn totals_table(variants: &[Chosen<'_>]) -> Table {
             it.node_budget.map(|budget| bar(spent, budget)).unwrap_or_default(),
         ]
     };
-    let columns = ["variant", ">inlined", ">created", ">peak", ">final", ">compiling", ">code", ">charged", ""];
+    let columns =
+        ["variant", "entry", ">inlined", ">created", ">peak", ">final", ">compiling", ">code", ">charged", ""];
     Table::new(columns).with_rows(variants.iter().map(row))
 }
 
-/// A column for each variant. Variants need different numbers of rounds, so the runs of one phase share a row.
+/// A column for each variant. Variants need different numbers of rounds, so the runs of one phase share a row,
+/// which has the most nodes that any left.
 fn phase_table(variants: &[Chosen<'_>]) -> Table {
     let phases = variants.iter().enumerate().flat_map(|(variant, chosen)| {
         steps(chosen.compilation).into_iter().filter(|row| row.phase_ns.is_some()).map(move |row| (variant, row))
@@ -146,11 +175,12 @@ fn phase_table(variants: &[Chosen<'_>]) -> Table {
             let own: Vec<&StepRow> = runs.iter().filter(|run| run.0 == variant).map(|run| &run.1).collect();
             let time = wording::time(own.iter().filter_map(|row| row.phase_ns).map(|time| time as f64).sum());
             let repeats = if own.len() > 1 { format!("×{}", own.len()) } else { String::new() };
-            own.last().map(|last| format!("{} {time:>8} {repeats:3}", count(last.nodes_live))).unwrap_or_default()
+            let most = own.iter().map(|row| row.nodes_live).max();
+            most.map(|nodes| format!("{} {time:>8} {repeats:3}", count(nodes))).unwrap_or_default()
         };
         [runs[0].1.phase.clone()].into_iter().chain((0..variants.len()).map(cell)).collect::<Vec<_>>()
     };
-    let columns = variants.iter().map(|chosen| format!(">{}", chosen.run.variant.label));
+    let columns = variants.iter().map(|chosen| format!(">{}    ", chosen.run.variant.label));
     let mut phases = grouped(phases, |(_, row)| row.phase.clone());
     phases.sort_by_key(|runs| runs[0].1.phase == CODE_GENERATION);
     Table::new(["phase".into()].into_iter().chain(columns)).with_rows(phases.into_iter().map(row))
@@ -345,7 +375,20 @@ mod tests {
     fn the_steps_show_the_budget_running_out() {
         let (run, mut document) = (fixtures::run("default", fixtures::compilation()), Document::default());
         describe(&mut document, &selection::ranked(&run, None), By::Step, &Common::default());
-        expect![[""]].assert_eq(&document.to_text());
+        expect![[r#"
+            == app.Main::main
+            #2, 50% of samples; policy priority; nodes: 110 created, 55 at the peak, 55 left; compiled in 9.00 µs to 640 B
+
+            Nodes after each step
+              step                                created  live     time  charged  of a budget of 100
+                 0    inline Math::abs                 50    25                50  ████████········|
+                 1  > FIRST REFUSAL Shape::scale       90    45                90  ███████████████·|
+                 2    inline Shape::area              100    50               100  ████████████████|
+                 4  phase: parse                      110    55  4.00 µs      110  ████████████████|██
+                 5  phase: lower                      110    55  1.00 µs      110  ████████████████|██
+                 6  phase: generate code              110    55  4.00 µs      110  ████████████████|██
+              2 calls refused for want of budget, first Shape::scale at Shape::area line 19.
+              priority charges the live nodes of callees that are neither trivial nor forced."#]].assert_eq(&document.to_text(Default::default()));
     }
 
     #[test]
@@ -355,7 +398,25 @@ mod tests {
         let (runs, mut document) =
             ([fixtures::run("tight", fixtures::compilation()), fixtures::run("roomy", roomy)], Document::default());
         describe(&mut document, &targets(&runs, &Common::default())[0], By::Step, &Common::default());
-        expect![[""]].assert_eq(&document.to_text());
+        expect![[r#"
+            == app.Main::main
+
+            Totals
+              variant  inlined  created  peak  final  compiling   code     charged
+              tight          2      110    55     55    9.00 µs  640 B  110 of 100  ████████████████|██
+              roomy          2      110    55     55    9.00 µs  640 B  110 of 400  █████···········|
+
+            Live nodes after each phase, and its time (--all shows each inline)
+              phase                tight            roomy
+              parse          55  4.00 µs      55  4.00 µs
+              lower          55  1.00 µs      55  1.00 µs
+              generate code  55  4.00 µs      55  4.00 µs
+
+            The budget
+              tight: 2 calls refused for want of budget, first Shape::scale at Shape::area line 19.
+              roomy: No call was refused for want of budget.
+              priority charges the live nodes of callees that are neither trivial nor forced."#]]
+        .assert_eq(&document.to_text(Default::default()));
     }
 
     #[test]

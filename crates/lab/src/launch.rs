@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// How much of a failed program's standard error is repeated.
 const ERROR_LINES: usize = 12;
+/// The label of the command line as it was given.
+const PLAIN: &str = "default";
 
 /// What the laboratory asks of the `sunda` command, which alone knows its command line.
 pub trait Launcher {
@@ -51,19 +53,25 @@ pub(crate) struct Variant {
     /// These follow the command line's own options, and so override them.
     pub options: Vec<String>,
     pub is_hotspot: bool,
+    /// For a variant that outlines a call: the number, in the first variant's run, of the compilation that ran it most.
+    pub outlined_from: Option<u32>,
 }
 
 impl Variant {
     pub fn new(label: &str, options: Vec<String>) -> Variant {
-        Variant { label: label.into(), options, is_hotspot: false }
+        Variant { label: label.into(), options, ..Variant::default() }
     }
 
     pub fn plain() -> Variant {
-        Variant::new("default", Vec::new())
+        Variant::new(PLAIN, Vec::new())
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.label == PLAIN
     }
 
     pub fn hotspot() -> Variant {
-        // It skips the options that only Sunda has, and does not add its compile commands to the program's output.
+        // It skips the options that only Sunda has.
         Variant { is_hotspot: true, ..Variant::new("HotSpot", vec!["-XX:+IgnoreUnrecognizedVMOptions".into()]) }
     }
 
@@ -89,6 +97,7 @@ impl Launch {
         let executable = self.executable(variant);
         let mut command = Command::new(&executable);
         match variant.is_hotspot {
+            // Else it adds its compile commands to the program's output.
             true => command.arg("-XX:CompileCommand=quiet"),
             false => command.arg("--jdk").arg(&self.java_home),
         };

@@ -64,13 +64,13 @@ pub fn run(words: &[String], launcher: &dyn Launcher) -> Result<String> {
         Parsed::Help(text) => return Ok(text),
         Parsed::Command(command, subject) => (command, subject),
     };
-    let session = Session::open(subject, command.common(), launcher)?;
+    let session = Session::open(subject, &command, launcher)?;
     let document = match &*command {
         Command::Explain(flags) => explain::run(&session, flags)?,
         Command::Compare(flags) => compare::run(session, flags)?,
         Command::Growth(flags) => growth::run(&session, flags)?,
     };
-    Ok(document.to_text())
+    Ok(document.to_text(document::Screen::standard_output()))
 }
 
 fn write_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -2,13 +2,11 @@
 
 use std::cmp::Reverse;
 
-use sunda_record::{Compilation, Pattern, Record};
+use sunda_record::{Compilation, Pattern, Record, Site};
 
 use crate::session::Run;
 use crate::{Error, Result, wording};
 
-/// The share of a run's samples from which a compilation counts as hot.
-pub const HOT_SHARE: f64 = 0.05;
 /// How many compiled methods an error suggests.
 const SUGGESTIONS: usize = 5;
 
@@ -21,13 +19,14 @@ pub struct Chosen<'a> {
 
 impl Chosen<'_> {
     pub fn title(&self) -> String {
-        format!("{} ({})", wording::compiled(self.compilation), self.run.variant.label)
+        let variant =
+            if self.run.variant.is_plain() { String::new() } else { format!(" ({})", self.run.variant.label) };
+        wording::compiled(self.compilation) + &variant
     }
 
-    /// Its share of the samples that fell in optimized code.
+    /// Its share of the run's samples.
     pub fn share(&self) -> f64 {
-        let total: f64 = self.run.record.compilations.iter().map(|compilation| compilation.heat as f64).sum();
-        self.compilation.heat as f64 / total.max(1.0)
+        self.compilation.heat as f64 / self.run.record.samples.max(self.compilation.heat).max(1) as f64
     }
 }
 
@@ -35,42 +34,44 @@ fn descriptor(compilation: &Compilation) -> &str {
     compilation.sites.first().map_or("", |root| &root.descriptor)
 }
 
-/// The same for compilations of one method at one entry, in any run.
-fn identity(compilation: &Compilation) -> (String, &str, Option<u32>) {
-    (wording::stable(&compilation.method), descriptor(compilation), compilation.osr_bci)
+/// Whether two compilations, from any runs, are of one method.
+pub fn is_same_method(first: &Compilation, second: &Compilation) -> bool {
+    descriptor(first) == descriptor(second) && wording::stable(&first.method) == wording::stable(&second.method)
 }
 
-/// Greater for the compilation that says more about a run: the hotter, else the installed, else the later.
-fn importance(compilation: &Compilation) -> (u64, bool, u32) {
-    (compilation.heat, compilation.failure.is_none(), compilation.id)
+pub fn names(pattern: &Pattern, site: &Site) -> bool {
+    pattern.matches_name(&site.callee, &site.descriptor)
 }
 
-/// The compilations that match, hottest first. Those never sampled follow, largest first.
-pub fn ranked<'a>(run: &'a Run, pattern: Option<&Pattern>) -> Vec<Chosen<'a>> {
-    let matches = |it: &&Compilation| pattern.is_none_or(|pattern| pattern.matches_name(&it.method, descriptor(it)));
-    let mut found: Vec<&Compilation> = run.record.compilations.iter().filter(matches).collect();
-    found.sort_by_key(|it| Reverse((it.heat, it.failure.is_none(), it.nodes_final, it.id)));
+/// The compilations of the methods that match, and those that inlined or call one.
+pub fn involving<'a>(run: &'a Run, pattern: Option<&Pattern>) -> Vec<Chosen<'a>> {
+    let is_involved = |it: &&Compilation| {
+        pattern.is_none_or(|pattern| is_of(pattern, it) || it.sites.iter().any(|site| names(pattern, site)))
+    };
+    let mut found: Vec<&Compilation> = run.record.compilations.iter().filter(is_involved).collect();
+    found.sort_by_key(|it| {
+        Reverse((it.heat, it.failure.is_none(), !wording::is_library(&it.method), !it.osr, it.nodes_final, it.id))
+    });
     found.into_iter().map(|compilation| Chosen { run, compilation }).collect()
 }
 
-/// Up to `most` of the hottest. Without a pattern, any after the first must be hot.
-pub fn hottest<'a>(run: &'a Run, pattern: Option<&Pattern>, top: Option<u16>, usual: usize) -> Vec<Chosen<'a>> {
-    let is_asked_for = pattern.is_some() || top.is_some();
-    let ranked = ranked(run, pattern).into_iter().take(top.map_or(usual, usize::from)).enumerate();
-    ranked.take_while(|(rank, it)| *rank == 0 || is_asked_for || it.share() >= HOT_SHARE).map(|(_, it)| it).collect()
+fn is_of(pattern: &Pattern, compilation: &Compilation) -> bool {
+    pattern.matches_name(&compilation.method, descriptor(compilation))
 }
 
-/// Another run's compilation of the same method, at the same entry if there is one.
+/// The compilations of the methods that match, hottest first, or if there are none, those that inlined or call one.
+/// Of those that are as hot, the program's own come first, and then the largest.
+pub fn ranked<'a>(run: &'a Run, pattern: Option<&Pattern>) -> Vec<Chosen<'a>> {
+    let is_own = |it: &Chosen<'_>| pattern.is_none_or(|pattern| is_of(pattern, it.compilation));
+    let (own, callers): (Vec<_>, _) = involving(run, pattern).into_iter().partition(is_own);
+    if own.is_empty() { callers } else { own }
+}
+
+/// Another run's compilation of the same method: installed and at the same entry if one is, and then the hottest.
 pub fn counterpart<'a>(record: &'a Record, of: &Compilation) -> Option<&'a Compilation> {
-    let (method, descriptor, entry) = identity(of);
-    let same_method =
-        record.compilations.iter().filter(|it| (&*identity(it).0, identity(it).1) == (&method, descriptor));
-    same_method.max_by_key(|it| (it.osr_bci == entry, importance(it)))
-}
-
-/// Whether two compilations are of one method at one entry.
-pub fn is_same_target(first: &Compilation, second: &Compilation) -> bool {
-    identity(first) == identity(second)
+    let same_method = record.compilations.iter().filter(|it| is_same_method(it, of));
+    same_method
+        .max_by_key(|it| (it.failure.is_none() == of.failure.is_none(), it.osr_bci == of.osr_bci, it.heat, it.id))
 }
 
 /// Says why there is nothing to show, unless there is.
@@ -86,8 +87,7 @@ pub fn require(chosen: &[Chosen<'_>], runs: &[Run], pattern: Option<&Pattern>) -
     }
     Err(Error::Request(match pattern.filter(|_| !compiled.is_empty()) {
         Some(pattern) => format!(
-            "no method that matches '{pattern}' was compiled on its own, though it may have been inlined. \
-             The hottest that were:\n  {}",
+            "the optimizer met no method that matches '{pattern}'. The hottest that it compiled:\n  {}",
             compiled.iter().map(|method| wording::printable(method)).collect::<Vec<_>>().join("\n  ")
         ),
         None => "the optimizer compiled nothing. Give the program more work, or try -Xbatch or -Xcomp.".into(),

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,10 +10,10 @@ use indicatif::ProgressBar;
 use sunda_record::{Compilation, Record};
 use tempfile::TempDir;
 
-use crate::arguments::{Common, Subject};
-use crate::compare::Comparison;
+use crate::arguments::{Command, Common, Subject};
+use crate::document::grouped;
 use crate::launch::{Finished, Launch, Launcher, Variant};
-use crate::report::{self, Entry, Sources};
+use crate::report::{self, Entry, Opening, Sources};
 use crate::selection::{self, Chosen};
 use crate::{Error, Result, export, wording, write_file};
 
@@ -40,13 +41,28 @@ fn read_record(path: &Path) -> Result<Record> {
     Record::read(File::open(path).map_err(Error::file("read", path))?).map_err(Error::file("read", path))
 }
 
-impl Session {
-    pub fn open(subject: Subject, common: &Common, launcher: &dyn Launcher) -> Result<Session> {
-        // A misspelt directory should not come to light only after minutes of measuring.
-        for path in [&common.json, &common.html, &common.dot, &common.igv].into_iter().flatten() {
-            let directory = path.parent().filter(|directory| !directory.as_os_str().is_empty());
-            directory.map(std::fs::metadata).transpose().map_err(Error::file("write", path))?;
+/// Fails now, not after minutes of measuring, if `path` cannot be written or is one of the inputs.
+fn check_output(path: &Path, inputs: &[&PathBuf]) -> Result<()> {
+    let identity = |path: &Path| std::fs::metadata(path).map(|file| (file.dev(), file.ino())).ok();
+    let probe = match std::fs::metadata(path) {
+        Err(_) => tempfile::tempfile_in(path.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."))),
+        // A pipe's reader would take a probe for the whole output.
+        Ok(found) if !found.is_file() && !found.is_dir() => return Ok(()),
+        Ok(_) if inputs.iter().any(|input| identity(input) == identity(path)) => {
+            return Err(Error::file("write", path)("it is also an input"));
         }
+        Ok(_) => File::options().append(true).open(path),
+    };
+    // The error itself would name the probe.
+    probe.map(drop).map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => Error::file("write", path)("no such directory"),
+        kind => Error::file("write", path)(kind),
+    })
+}
+
+impl Session {
+    pub fn open(subject: Subject, command: &Command, launcher: &dyn Launcher) -> Result<Session> {
+        let common = command.common();
         let (mut launch, saved, name) = match subject {
             Subject::Program(words) => {
                 let launch = launcher.prepare(&words).map_err(Error::Verbatim)?;
@@ -61,9 +77,12 @@ impl Session {
         };
         let options = launch.iter_mut().map(|launch| &mut launch.options);
         let asked = options.flat_map(|options| options.extract_if(.., |option| option.starts_with("--record="))).last();
-        let keep_record = asked.map(|option| PathBuf::from(&option["--record=".len()..])).into();
+        let keep_record = asked.map(|option| PathBuf::from(&option["--record=".len()..]));
+        let source = launch.iter().flat_map(|launch| &launch.source);
+        let inputs: Vec<&PathBuf> = saved.iter().chain(&common.input).chain(source).collect();
+        command.outputs().chain(&keep_record).try_for_each(|path| check_output(path, &inputs))?;
         let scratch = tempfile::tempdir().map_err(Error::file("write in", &std::env::temp_dir()))?;
-        Ok(Session { launch, common: common.clone(), name, saved, keep_record, scratch })
+        Ok(Session { launch, common: common.clone(), name, saved, keep_record: keep_record.into(), scratch })
     }
 
     /// A path that lasts as long as the session.
@@ -104,7 +123,7 @@ impl Session {
         let path = self.scratch("record.json");
         extra.push(format!("--record={}", path.display()));
         let finished = self.execute(variant, &extra)?;
-        if !path.exists() {
+        if std::fs::metadata(&path).map_or(true, |file| file.len() == 0) {
             let errors = String::from_utf8_lossy(&finished.errors);
             return Err(Error::Request(format!("the program ended without writing a record\n{}", errors.trim_end())));
         }
@@ -117,7 +136,7 @@ impl Session {
     }
 
     /// Writes whichever of the report, the DOT file and the IGV file were asked for.
-    pub fn write_views(&self, chosen: &[Chosen<'_>], comparison: Option<&Comparison>) -> Result<()> {
+    pub fn write_views(&self, chosen: &[Chosen<'_>], opening: &Opening) -> Result<()> {
         if !self.common.wants_graphs() {
             return Ok(());
         }
@@ -129,8 +148,8 @@ impl Session {
         if drawn.is_empty() && (self.common.dot.is_some() || self.common.igv.is_some()) {
             return Err(Error::Request("no graphs were recorded: add --record-graphs=PATTERN to --record".into()));
         }
-        if let Some(path) = &self.common.dot {
-            write_file(path, export::dot(&drawn, self.common.phase.as_deref())?)?;
+        if let Some((path, (title, compilation))) = self.common.dot.as_ref().zip(drawn.first()) {
+            write_file(path, export::dot(title, compilation, self.common.phase.as_deref())?)?;
         }
         if let Some(path) = &self.common.igv {
             write_file(path, export::igv(&drawn).map_err(Error::file("write", path))?)?;
@@ -138,7 +157,7 @@ impl Session {
         if let Some(path) = &self.common.html {
             let _spinner = spinner("drawing the report".into());
             let mut sources = Sources::new(self.common.source_path.as_deref(), self.launch.as_ref());
-            write_file(path, report::render(&self.name, comparison, &entries, &mut sources))?;
+            write_file(path, report::render(&self.name, opening, &entries, &mut sources))?;
         }
         Ok(())
     }
@@ -146,22 +165,26 @@ impl Session {
     /// Each chosen compilation with its graphs. Keeping graphs distorts every time, and which are worth keeping is
     /// known only after a run, so they come from one more run of each variant.
     fn graphs(&self, chosen: &[Chosen<'_>]) -> Result<Vec<Option<Compilation>>> {
-        let mut reruns: Vec<(&Run, Record)> = Vec::new();
-        let mut found = Vec::new();
-        for &Chosen { run, compilation } in chosen {
-            if !compilation.graphs.is_empty() || self.launch.is_none() {
-                found.push(Some(compilation).filter(|compilation| !compilation.graphs.is_empty()).cloned());
-                continue;
+        let with_graphs = |it: &Compilation| (!it.graphs.is_empty()).then(|| it.clone());
+        let mut found: Vec<_> = chosen.iter().map(|it| with_graphs(it.compilation)).collect();
+        let lacking = (0..chosen.len()).filter(|&position| self.launch.is_some() && found[position].is_none());
+        for mut wanted in grouped(lacking, |&position| std::ptr::from_ref(chosen[position].run)) {
+            let (first, variant) = (wanted[0], &chosen[wanted[0]].run.variant);
+            let _spinner = spinner(format!("running {} again for its graphs ({})", self.name, variant.label));
+            // A short program can end before even the first is compiled, unless it waits for them.
+            for waiting in [None, Some("-Xbatch".to_owned())] {
+                let option =
+                    |&at: &usize| format!("--record-graphs={}", wording::pattern(&chosen[at].compilation.method));
+                let (record, _) = self.record(variant, wanted.iter().map(option).chain(waiting).collect())?;
+                wanted.retain(|&position| {
+                    found[position] =
+                        selection::counterpart(&record, chosen[position].compilation).and_then(with_graphs);
+                    found[position].is_none()
+                });
+                if !wanted.contains(&first) {
+                    break;
+                }
             }
-            let position = reruns.iter().position(|(done, _)| std::ptr::eq(*done, run));
-            if position.is_none() {
-                let _spinner = spinner(format!("running {} again for its graphs ({})", self.name, run.variant.label));
-                let wanted = chosen.iter().filter(|other| std::ptr::eq(other.run, run));
-                let option = |it: &Chosen<'_>| format!("--record-graphs={}", wording::pattern(&it.compilation.method));
-                reruns.push((run, self.record(&run.variant, wanted.map(option).collect())?.0));
-            }
-            let (_, record) = &reruns[position.unwrap_or(reruns.len() - 1)];
-            found.push(selection::counterpart(record, compilation).filter(|again| !again.graphs.is_empty()).cloned());
         }
         Ok(found)
     }

@@ -1,8 +1,8 @@
 //! A compilation's sites as a tree.
 
-use sunda_record::{Compilation, Decision, Site};
+use sunda_record::{Compilation, Decision, Pattern, Site};
 
-use crate::wording;
+use crate::{selection, wording};
 
 pub struct Tree<'a> {
     compilation: &'a Compilation,
@@ -66,6 +66,15 @@ impl<'a> Tree<'a> {
         let mut pending: Vec<usize> = self.children.first().into_iter().flatten().rev().copied().collect();
         let visit = || pending.pop().inspect(|&site| pending.extend(self.children[site].iter().rev()));
         std::iter::from_fn(visit).collect()
+    }
+
+    /// For each site, whether it is of a method that matches, or beneath one.
+    pub fn focus(&self, pattern: Option<&Pattern>) -> Vec<bool> {
+        let mut focus = vec![false; self.sites.len()];
+        for (position, site) in self.sites.iter().enumerate() {
+            focus[position] = focus[self.parent(position)] || pattern.is_none_or(|it| selection::names(it, site));
+        }
+        focus
     }
 
     /// Where a call is made.

@@ -39,6 +39,30 @@ pub fn short(name: &str) -> String {
     if member.is_empty() { class.into() } else { format!("{class}::{member}") }
 }
 
+/// Any text, with `pkg.Class` as `Class` throughout.
+pub fn without_packages(text: &str) -> String {
+    fn shorten(word: &str) -> &str {
+        let is_package =
+            |part: &&str| part.starts_with(char::is_lowercase) && part.ends_with('.') && !part.contains(':');
+        let rest = &word[word.split_inclusive('.').take_while(is_package).map(str::len).sum()..];
+        if rest.starts_with(char::is_uppercase) { rest } else { word }
+    }
+    text.split_inclusive([' ', '(']).map(shorten).collect()
+}
+
+/// A nested class's own name, if it has one.
+fn innermost(class: &str) -> String {
+    let class = short(class);
+    let own =
+        class.rsplit_once('$').filter(|(outer, own)| !outer.ends_with('$') && own.starts_with(char::is_uppercase));
+    own.map_or(class.clone(), |(_, own)| own.into())
+}
+
+/// What follows a name that stands for several.
+pub fn copies(number: usize) -> String {
+    if number > 1 { format!(" ×{}", count(number)) } else { String::new() }
+}
+
 pub fn compiled(compilation: &Compilation) -> String {
     let entry = compilation.osr_bci.map(|bci| format!(", loop at {bci}")).unwrap_or_default();
     format!("{}{entry}", stable(&compilation.method))
@@ -81,7 +105,7 @@ pub fn reason(site: &Site) -> String {
 }
 
 /// How a call's target was found, and what the profile saw there. Empty for a call with one possible target.
-pub fn binding(site: &Site) -> String {
+pub fn binding(site: &Site, with_receivers: bool) -> String {
     let how = match site.binding {
         Binding::Direct => return String::new(),
         Binding::ExactType => "exact type",
@@ -91,9 +115,10 @@ pub fn binding(site: &Site) -> String {
         Binding::Virtual => "virtual",
     };
     let named = site.receivers.iter().take(NAMED_RECEIVERS);
-    let mut seen: Vec<String> = named.map(|it| format!("{} {}", short(&it.class), percent(it.share.into()))).collect();
+    let mut seen: Vec<String> =
+        named.map(|it| format!("{} {}", innermost(&it.class), percent(it.share.into()))).collect();
     seen.extend((site.receivers.len() > NAMED_RECEIVERS).then(|| "…".into()));
-    if seen.is_empty() { how.into() } else { format!("{how}: {}", seen.join(", ")) }
+    if seen.is_empty() || !with_receivers { how.into() } else { format!("{how}: {}", seen.join(", ")) }
 }
 
 pub fn fate(fate: Fate) -> &'static str {
@@ -115,7 +140,7 @@ pub fn counted(number: usize, noun: &str) -> String {
 }
 
 pub fn percent(share: f64) -> String {
-    format!("{:.0}%", share * 100.0)
+    if share > 0.0 && share < 0.005 { "<1%".into() } else { format!("{:.0}%", share * 100.0 + 0.0) }
 }
 
 /// About three significant digits, or more if they are before the point.
@@ -169,6 +194,12 @@ mod tests {
         assert_eq!([0.5, 999.7, 12_340.0, -2.5e9].map(time), ["0.50 ns", "1.00 µs", "12.3 µs", "-2.50 s"]);
         assert_eq!([-0.2, 24.0, 1.5e12].map(bytes), ["0 B", "24 B", "1,500 GB"]);
         assert_eq!([0.0, 0.001, 0.5, 51_200.0].map(frequency), ["0", "<0.01", "0.50", "51,200"]);
+    }
+
+    #[test]
+    fn only_packages_are_dropped() {
+        let text = "stored in a.b.C$D.next in java.util.List::add (p.Q) by this.x, 1.5 é.É::f";
+        assert_eq!(without_packages(text), "stored in C$D.next in List::add (Q) by this.x, 1.5 É::f");
     }
 
     #[test]

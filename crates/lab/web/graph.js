@@ -99,6 +99,8 @@ class GraphView {
     this.bytecode = new List(part(section, ".bytecode"));
     this.generated = [new List(part(section, ".cranelift")), new List(part(section, ".assembly"))];
     this.slider.addEventListener("input", () => void this.slide(Number(this.slider.value)));
+    this.stops = [...part(section, ".phases").children];
+    this.stops.forEach((stop, position) => stop.addEventListener("click", () => void this.slide(position)));
     this.zoom.addEventListener("input", () => void this.show(this.position, this.selected));
     const search = field(section, ".find");
     search.addEventListener("keydown", (event) => void (event.key === "Enter" && this.find(search.value.trim())));
@@ -164,10 +166,12 @@ class GraphView {
   async show(position, selected) {
     const request = ++this.requests;
     const [phase, final] = [await this.phase(position), await this.follow(selected, position, this.last)];
+    const last = await this.phase(this.last);
     if (request !== this.requests) return;
     [this.position, this.selected, this.slider.value] = [position, selected, String(position)];
     const size = `${phase.places.size.toLocaleString("en")} scheduled nodes in ${phase.blocks.length.toLocaleString("en")} blocks`;
     part(this.section, ".phase-name").textContent = `${position} of ${this.last}, after ${this.code.phases[position]}: ${size}`;
+    this.stops.forEach((stop, at) => stop.classList.toggle("chosen", at === position));
     part(this.section, ".changes").replaceChildren(...(position > 0 ? this.summarize(phase) : ["The first graph."]));
     this.blocks.show(phase, selected, Number(this.zoom.value));
 
@@ -176,7 +180,12 @@ class GraphView {
     part(this.section, ".neighbourhood").replaceChildren(...picture);
     part(this.section, "p.node").replaceChildren(...(node ? this.introduce(node, final) : ["No node is selected."]));
     this.showBytecode(phase, node);
-    [this.code.cranelift, this.code.assembly].forEach((lines, index) => this.showGenerated(this.generated[index], lines, final));
+    const users = (last.uses.get(final ?? -1) ?? []).map(([user]) => user);
+    [this.code.cranelift, this.code.assembly].forEach((lines, index) => {
+      // A comparison or an address has no code of its own when it is part of its user's.
+      const coded = new Set(lines.map(([node]) => node));
+      this.showGenerated(this.generated[index], lines, [final, ...users].find((node) => coded.has(node)) ?? null);
+    });
   }
 
   /**

@@ -1,21 +1,18 @@
-// Uses the report in headless Chromium. SUNDA names the executable, and CHROMIUM the browser if it is not on PATH.
+// Uses the report in headless Chromium.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join } from "node:path";
 import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { pathToFileURL } from "node:url";
+import { launch, open, repository, sunda } from "./browser.mjs";
 
 /** @typedef {import("playwright-core").Page} Page */
 
-const repository = fileURLToPath(new URL("../../..", import.meta.url));
-const sunda = resolve(repository, process.env.SUNDA ?? "target/debug/sunda");
 const sample = join(repository, "java-samples/HotLargeCallee.java");
 const scratch = mkdtempSync(join(tmpdir(), "sunda-report-"));
-const onPath = (process.env.PATH ?? "").split(delimiter).map((directory) => join(directory, "chromium"));
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath.find(existsSync) });
+const browser = await launch();
 
 after(async () => {
   await browser.close();
@@ -37,8 +34,7 @@ async function withReport([subcommand, ...rest], use) {
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => faults.push(message.text()));
   page.on("request", (request) => request.url() === url || faults.push(request.url()));
-  await page.goto(url);
-  await shown(page, "").and(page.locator('[aria-busy="false"]')).waitFor();
+  await open(page, url);
   await use(page);
   assert.deepEqual(faults, []);
   await page.close();
@@ -88,6 +84,8 @@ test("a call leads to its source, and a node to its bytecode and machine code", 
     await sees(page, ".bytecode .row.selected", "ixor");
     await sees(page, ".cranelift .row.selected", "bxor");
     await sees(page, ".assembly .row.selected", / xor /);
+    await (await sees(page, ".phases button", "escape")).click();
+    await sees(page, ".changes", /removed.*New/);
     await shown(page, ".phase").fill("0");
     await sees(page, ".phase-name", "after parse");
     await sees(page, "p.node", "Xor");
@@ -103,9 +101,9 @@ test("a call leads to its source, and a node to its bytecode and machine code", 
 
 test("a comparison has a bar and a compilation for each variant", () =>
   withReport(["compare", "--runs", "2", "-Xbatch", "--method", "HotLargeCallee::round", sample], async (page) => {
-    const labels = await page.locator("#comparison svg text").allTextContents();
+    const labels = await page.locator("#opening svg text").allTextContents();
     assert.deepEqual(["inline", "outline"].map((label) => labels.some((text) => text.trim() === label)), [true, true]);
-    await page.locator("#comparison td").filter({ hasText: "refused: inlining is off" }).first().waitFor();
+    await page.locator("#opening td").filter({ hasText: "refused: inlining is off" }).first().waitFor();
     await page.locator("#compilation").selectOption({ index: 1 });
     await sees(page, ".tree .verdict.refused", "inlining is off");
     await sees(page, ".legend", /inline.*outline/);
@@ -141,13 +139,14 @@ test("a graph of 20,000 nodes is drawn a screen at a time, and names stay text",
   const graphs = ["parse", MARKUP].map((phase) => largeGraph(phase, 20_000));
   const compilation = { method: `Odd::${MARKUP}`, sites: [root, ...calls.map((call, bci) => ({ ...call, bci, line: bci + 1 }))], graphs };
   writeFileSync(join(scratch, "large.json"), JSON.stringify({ version: 1, compilations: [compilation] }));
-  writeFileSync(join(scratch, "Odd.java"), `// ${MARKUP}\n`);
+  writeFileSync(join(scratch, "Odd.java"), `\ufeff// ${MARKUP}\r\n\tgröße\r\n`);
   return withReport(["explain", "large.json"], async (page) => {
     await sees(page, ".changes", /200 added.*0 changed.*200 removed/);
     await findNode(page, "19999");
     for (const place of [".blocks .node.selected", "p.node", ".tree .row", ".source .row", ".phase-name", "td"]) {
       await sees(page, place, MARKUP);
     }
+    await sees(page, ".source .row", /^2\tgröße$/);
     await findNode(page, "0");
     await sees(page, ".neighbourhood", /and \d{5} more/);
     await shown(page, ".zoom").fill("0.1");

@@ -20,6 +20,9 @@ pub(crate) struct Recorder {
     start: Instant,
     record: Compilation,
     peak_kinds: BTreeMap<&'static str, u32>,
+    /// The nodes that parsing had made by the last phase, and those that phases have added without parsing.
+    parsed: u64,
+    grown: u64,
 }
 
 fn code<'a>(graph: &'a Graph, schedule: &'a Schedule) -> impl Iterator<Item = NodeId> + 'a {
@@ -50,7 +53,8 @@ pub(crate) fn callee_name(cx: &Context<'_>, site: &Site) -> String {
 
 impl Recorder {
     pub fn new(detail: Detail) -> Recorder {
-        Recorder { detail, start: Instant::now(), record: Compilation::default(), peak_kinds: BTreeMap::new() }
+        let (record, peak_kinds, parsed, grown) = Default::default();
+        Recorder { detail, start: Instant::now(), record, peak_kinds, parsed, grown }
     }
 
     /// Records a finished phase. `ancestry` is the live nodes of the graph before, and what each became.
@@ -65,8 +69,9 @@ impl Recorder {
         let live = code(graph, schedule).count() as u64;
         let is_peak = live > self.record.nodes_peak;
         self.record.nodes_peak = self.record.nodes_peak.max(live);
-        self.record.nodes_final = live;
-        self.record.nodes_created = cx.inliner.growth.created.into();
+        let (parsed, grown_before) = (u64::from(cx.inliner.growth.created), self.grown);
+        self.grown += (live + self.parsed).saturating_sub(self.record.nodes_final + parsed);
+        (self.parsed, self.record.nodes_final, self.record.nodes_created) = (parsed, live, parsed + self.grown);
         let Some(events) = &mut cx.inliner.events else { return };
         if is_peak {
             self.peak_kinds = count_kinds(graph, schedule);
@@ -84,7 +89,7 @@ impl Recorder {
             phase: phase.into(),
             site,
             over_budget,
-            nodes_created: growth.created.into(),
+            nodes_created: u64::from(growth.created) + grown_before,
             budget_spent: cx.inliner.policy.spent(growth).into(),
             nodes_live: live,
             elapsed_ns: (time - self.start).as_nanos() as u64,
@@ -93,7 +98,8 @@ impl Recorder {
             let live = before(&lasting, event.mark) + copied.len() - before(&copied, event.mark);
             self.record.steps.push(step(Some(event.site), event.over_budget, &event.growth, live as u64, event.time));
         }
-        self.record.steps.push(step(None, false, &cx.inliner.growth, live, Instant::now()));
+        let finished = step(None, false, &cx.inliner.growth, live, Instant::now());
+        self.record.steps.push(Step { nodes_created: self.record.nodes_created, ..finished });
         if self.detail == Detail::Graphs {
             let mut dump = dump(phase, graph, schedule, ancestry, &VmNames(cx.vm));
             self.record.graphs.last().into_iter().for_each(|before| trace_rebuilt_nodes(&mut dump, before));
@@ -238,7 +244,6 @@ fn dump(
         phase: phase.into(),
         nodes: schedule.live.iter().map(node).collect(),
         blocks: schedule.blocks.iter().map(block).collect(),
-        text: sunda_ir::print(graph, schedule, names, true),
     }
 }
 

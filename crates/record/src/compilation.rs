@@ -18,11 +18,12 @@ pub struct Compilation {
     /// The time taken, code generation included.
     pub compile_ns: u64,
     pub code_bytes: u64,
-    /// The nodes that parsing bytecode made, whether or not they lasted.
+    /// The nodes that parsing made, whether or not they lasted, and those that other phases grew the graph by.
     pub nodes_created: u64,
     pub nodes_peak: u64,
     pub nodes_final: u64,
-    /// How many of the run's [`samples`](crate::Record::samples) fell in its code.
+    /// How many of the run's [`samples`](crate::Record::samples) fell in its code. An [`Encoder`](crate::Encoder) writes it.
+    #[serde(skip_serializing)]
     pub heat: u64,
     /// The inlining policy, and the count of nodes at which it stops.
     pub policy: String,

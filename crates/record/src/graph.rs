@@ -9,8 +9,6 @@ pub struct GraphDump {
     pub phase: String,
     pub nodes: Vec<GraphNode>,
     pub blocks: Vec<GraphBlock>,
-    /// The same graph as the text printer shows it.
-    pub text: String,
 }
 
 /// One node. Every phase numbers its nodes afresh.

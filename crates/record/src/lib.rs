@@ -5,21 +5,21 @@
 #![forbid(unsafe_code)]
 
 mod compilation;
+mod encoder;
 mod graph;
 mod pattern;
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
 pub use compilation::{Allocation, Binding, Compilation, Decision, Fate, KindCount, Measure, Receiver, Site, Step};
+pub use encoder::Encoder;
 pub use graph::{Bytecode, BytecodeLine, CodeSpan, GraphBlock, GraphDump, GraphNode};
 pub use pattern::Pattern;
 
 /// The newest format that this crate reads, and the one that it writes.
 pub const VERSION: u32 = 1;
-/// A record is often megabytes, and the program's exit waits for it.
-const WRITE_BYTES: usize = 1 << 18;
 
 /// One run of a program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +33,8 @@ pub struct Record {
     pub elapsed_ns: u64,
     /// How often a thread was sampled while it ran Java code of either tier.
     pub samples: u64,
-    /// The optimizer's compilations, in the order that they finished.
+    /// The optimizer's compilations, in the order that they finished. An [`Encoder`] writes them.
+    #[serde(skip_serializing)]
     pub compilations: Vec<Compilation>,
     pub deoptimizations: Vec<Deoptimization>,
     pub invalidations: Vec<Invalidation>,
@@ -106,13 +107,6 @@ impl Record {
             _ => Ok(serde_json::from_slice(text)?),
         }
     }
-
-    /// Writes JSON.
-    pub fn write(&self, writer: impl Write) -> std::io::Result<()> {
-        let mut writer = std::io::BufWriter::with_capacity(WRITE_BYTES, writer);
-        serde_json::to_writer(&mut writer, self)?;
-        writer.flush()
-    }
 }
 
 #[cfg(test)]
@@ -121,11 +115,15 @@ mod tests {
 
     #[test]
     fn a_record_survives_a_round_trip() {
-        let compilation = Compilation { method: "A::b".into(), sites: vec![Site::default()], ..Default::default() };
-        let record = Record { allocated_bytes: 7, compilations: vec![compilation], ..Record::default() };
-        let mut json = Vec::new();
-        record.write(&mut json).unwrap();
-        assert_eq!(Record::read(&json[..]).unwrap(), record);
+        let compilation = |id| Compilation { id, heat: id.into(), sites: vec![Site::default()], ..Default::default() };
+        for count in 0..3 {
+            let compilations = (1..=count).map(compilation).collect();
+            let record = Record { allocated_bytes: 7, compilations, ..Record::default() };
+            let (mut encoder, mut json) = (Encoder::new(), Vec::new());
+            record.compilations.iter().for_each(|compilation| encoder.add(compilation));
+            encoder.write(&record, u64::from, &mut json).unwrap();
+            assert_eq!(Record::read(&json[..]).unwrap(), record);
+        }
     }
 
     #[test]

@@ -22,7 +22,9 @@ impl Pattern {
             (Some(parts), _) => vec![parts],
             (None, Some(parts)) if parts.1.starts_with(char::is_uppercase) => vec![parts, (method, "*")],
             (None, Some(parts)) => vec![parts],
-            (None, None) if method.starts_with(char::is_lowercase) => vec![(method, "*"), ("*", method)],
+            (None, None) if !method.starts_with(|it: char| it.is_uppercase() || it == '*') => {
+                vec![(method, "*"), ("*", method)]
+            }
             (None, None) => vec![(method, "*")],
         };
         let readings = readings.into_iter().map(|(class, name)| (class.replace('/', "."), name.into())).collect();

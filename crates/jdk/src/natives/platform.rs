@@ -24,7 +24,8 @@ pub(super) fn register(natives: &mut Natives) {
     natives
         .class("jdk/internal/misc/CDS")
         .add("getCDSConfigStatus", || 0)
-        .add("getRandomSeedForDumping", || 0i64)
+        // Zero leaves the order of `Set.of` to the clock.
+        .add("getRandomSeedForDumping", || i64::from(vm().options.jit.waits()))
         .add("isDumpingClassList0 isDumpingArchive0 isSharingEnabled0 needsClassInitBarrier0", || false)
         .add("initializeFromArchive defineArchivedModules logLambdaFormInvoker", || ());
     natives.class("jdk/internal/misc/PreviewFeatures").add("isPreviewEnabled", || vm().options.enable_preview);

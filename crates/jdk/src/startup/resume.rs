@@ -9,6 +9,8 @@ use super::shape::is_shaping;
 use super::{Effect, Kept, Snapshot};
 use crate::{signals, threads};
 
+/// Any number whose bits are well mixed.
+const REPEATABLE_SALT: u32 = 0x9e37_79b9;
 const RAW_PROPERTIES: &str = "jdk/internal/util/SystemProps$Raw";
 
 pub(crate) fn resume(snapshot: &Snapshot, Kept { main_thread, main_group, mut platform, effects }: Kept) -> Throws<()> {
@@ -84,10 +86,11 @@ fn reopen_standard_streams() -> Throws<()> {
     Ok(())
 }
 
-/// `Set.of` and `Map.of` iterate in an order that differs from run to run.
+/// `Set.of` and `Map.of` iterate in an order that differs from run to run, unless runs are to repeat.
 fn reseed() {
     const COLLECTIONS: &str = "java/util/ImmutableCollections";
-    let (statics, salt) = (class!(COLLECTIONS).mirror(), fastrand::u32(..));
+    let salt = if vm().options.jit.waits() { REPEATABLE_SALT } else { fastrand::u32(..) };
+    let statics = class!(COLLECTIONS).mirror();
     statics.set(field!(COLLECTIONS, "SALT32L"), i64::from(salt));
     statics.set(field!(COLLECTIONS, "REVERSE"), salt & 1 == 0);
 }

@@ -2,14 +2,14 @@
 
 use sunda_record::{Decision, Pattern};
 
+use super::differences;
 use super::measure::Measured;
 use super::statistics::Difference;
-use super::{Totals, differences};
 use crate::document::{Table, grouped};
 use crate::launch::Variant;
 use crate::session::Run;
 use crate::tree::Tree;
-use crate::wording;
+use crate::{selection, wording};
 
 const LAMBDA_FORMS: &str = "java.lang.invoke.LambdaForm$";
 
@@ -18,8 +18,8 @@ pub fn variants(baseline: &Run, pattern: Option<&Pattern>, most: usize) -> Vec<V
     let mut copies: Vec<(Variant, f64)> = Vec::new();
     for (chosen, share) in differences::relevant(baseline, pattern) {
         let tree = Tree::of(chosen.compilation);
-        let peak = tree.peak_frequency();
-        for (position, site) in tree.calls().filter(|(_, site)| site.decision == Decision::Inlined) {
+        let (peak, focus) = (tree.peak_frequency(), tree.focus(pattern));
+        for (position, site) in tree.calls().filter(|&(at, site)| focus[at] && site.decision == Decision::Inlined) {
             let caller = tree.caller(position);
             let [callee, caller] = [site, caller].map(|site| wording::pattern(&site.callee) + &site.descriptor);
             let command = format!("-XX:CompileCommand=dontinline,{callee},{caller}@{}", site.bci);
@@ -27,10 +27,12 @@ pub fn variants(baseline: &Run, pattern: Option<&Pattern>, most: usize) -> Vec<V
             let weight = share * f64::from(site.frequency / peak) / tree.depth[position] as f64;
             // The hidden classes of lambda forms share a name, so no command can pick out a call in one.
             if !tree.caller(position).callee.starts_with(LAMBDA_FORMS) {
-                copies.push((Variant::new(&label, vec![command]), weight));
+                let outlined_from = Some(chosen.compilation.id);
+                copies.push((Variant { outlined_from, ..Variant::new(&label, vec![command]) }, weight));
             }
         }
     }
+    copies.sort_by(|(_, first), (_, second)| second.total_cmp(first));
     let total = |copies: Vec<(Variant, f64)>| (copies[0].0.clone(), copies.iter().map(|(_, weight)| weight).sum());
     let mut sites: Vec<(Variant, f64)> = grouped(copies, |(it, _)| it.options.clone()).into_iter().map(total).collect();
     sites.sort_by(|(_, first), (_, second)| second.total_cmp(first));
@@ -46,18 +48,23 @@ pub fn table(variants: &[Measured]) -> Table {
         let (before, after) = (baseline.time(), outlined.time());
         let is_noise = after.against(&before) == Difference::WithinNoise;
         let allocated = outlined.allocated().zip(baseline.allocated()).map(|(after, before)| after - before);
-        let nodes = |variant: &Measured| Totals::of(&variant.run.record).hottest_nodes as i64;
+        let holder =
+            baseline.run.record.compilations.iter().find(|it| Some(it.id) == outlined.run.variant.outlined_from);
+        // The whole method and a loop in it differ by more than one inline.
+        let pair = holder.and_then(|before| Some((before, selection::counterpart(&outlined.run.record, before)?)));
+        let pair = pair.filter(|(before, after)| before.osr_bci == after.osr_bci);
+        let nodes = pair.map(|(before, after)| format!("{:+}", after.nodes_final as i64 - before.nodes_final as i64));
         [
             rank.to_string(),
             outlined.run.variant.label.clone(),
             if is_noise { String::new() } else { signed(after.median - before.median, wording::time) },
             super::ratio(&after, &before),
             allocated.map(|bytes| signed(bytes, wording::bytes)).unwrap_or_default(),
-            format!("{:+}", nodes(outlined) - nodes(baseline)),
+            nodes.unwrap_or_default(),
             super::output(outlined, baseline).into(),
         ]
     };
-    let columns = [">rank", "outlined call", ">time", "ratio", ">allocated", ">hot nodes", "output"];
+    let columns = [">rank", "~outlined call", ">time", "ratio", ">allocated", ">caller's nodes", "output"];
     Table::new(columns).with_rows(variants.iter().enumerate().skip(1).map(row))
 }
 

@@ -14,28 +14,20 @@ use self::statistics::{Difference, LEAST_SAMPLES};
 use crate::arguments::{Common, Compare};
 use crate::document::{Document, Table};
 use crate::launch::Variant;
-use crate::selection::Chosen;
+use crate::report::Opening;
+use crate::selection::{self, Chosen};
 use crate::session::{Run, Session};
 use crate::wording::{self, count};
 use crate::{Error, Result, write_json};
 
-/// The lines that the differing decisions take, unless all are asked for.
-const DIFFERENCE_ROWS: usize = 12;
-
-/// What the report shows of a comparison.
-pub struct Comparison {
-    pub document: Document,
-    /// Each variant's label and time.
-    pub times: Vec<(String, Estimate)>,
-}
+/// How many differing decisions are shown, unless all are asked for.
+const DIFFERENCES: usize = 5;
 
 /// A record's sums.
 struct Totals {
     compile_ns: f64,
     code_bytes: f64,
     peak_nodes: u64,
-    /// The finished nodes of the hottest compilation.
-    hottest_nodes: u64,
     deoptimizations: usize,
 }
 
@@ -46,7 +38,6 @@ impl Totals {
             compile_ns: compilations().map(|it| it.compile_ns as f64).sum(),
             code_bytes: compilations().map(|it| it.code_bytes as f64).sum(),
             peak_nodes: compilations().map(|it| it.nodes_peak).max().unwrap_or(0),
-            hottest_nodes: compilations().max_by_key(|it| it.heat).map_or(0, |it| it.nodes_final),
             deoptimizations: record.deoptimizations.len(),
         }
     }
@@ -72,15 +63,15 @@ pub fn run(mut session: Session, flags: &Compare) -> Result<Document> {
     describe(&mut document, &variants, flags.each_site, &flags.common);
 
     let times = variants.iter().map(|variant| (variant.run.variant.label.clone(), variant.time())).collect();
-    let comparison = Comparison { document, times };
+    let opening = Opening { name: "Comparison", document, times };
     let explored = &variants[..if flags.each_site { 1 } else { variants.len() }];
     let hottest = |variant| {
-        let relevant = differences::relevant(variant, flags.common.method.as_ref()).into_iter();
-        relevant.take(flags.common.top.map_or(1, usize::from)).map(|(chosen, _)| chosen)
+        let ranked = selection::ranked(variant, flags.common.method.as_ref()).into_iter();
+        ranked.filter(differences::is_measured).take(flags.common.top.map_or(1, usize::from))
     };
     let chosen: Vec<Chosen<'_>> = explored.iter().flat_map(|variant| hottest(&variant.run)).collect();
-    session.write_views(&chosen, Some(&comparison))?;
-    Ok(comparison.document)
+    session.write_views(&chosen, &opening)?;
+    Ok(opening.document)
 }
 
 fn measure(session: &Session, flags: &Compare) -> Result<Vec<Measured>> {
@@ -104,8 +95,8 @@ fn measure(session: &Session, flags: &Compare) -> Result<Vec<Measured>> {
     let (bench, pattern) = (Bench::new(session, flags), flags.common.method.as_ref());
     let mut measured = bench.warm_up(variants)?;
     if pattern.is_some() {
-        let matching: Vec<_> = measured.iter().flat_map(|it| crate::selection::ranked(&it.run, pattern)).collect();
-        crate::selection::require(&matching, std::slice::from_ref(&measured[0].run), pattern)?;
+        let matching: Vec<_> = measured.iter().flat_map(|it| selection::ranked(&it.run, pattern)).collect();
+        selection::require(&matching, std::slice::from_ref(&measured[0].run), pattern)?;
     }
     if flags.each_site {
         let outlined = each_site::variants(&measured[0].run, pattern, flags.sites.into());
@@ -148,7 +139,7 @@ fn describe(document: &mut Document, variants: &[Measured], is_each_site: bool, 
     }
     document.table(heading, variant_table(variants));
     let recorded: Vec<&Run> = variants.iter().filter(|it| it.record().is_some()).map(|it| &it.run).collect();
-    match differences::table(&recorded, common.method.as_ref(), common.rows(DIFFERENCE_ROWS)) {
+    match differences::table(&recorded, common.method.as_ref(), common.rows(DIFFERENCES)) {
         Some(table) => document.table("Decisions that differ", table),
         None if recorded.len() > 1 => document.remark("No decision differs in the code that ran."),
         None => {}
@@ -237,13 +228,14 @@ mod tests {
         let mut document = Document::default();
         tell_apart(variants);
         describe(&mut document, variants, is_each_site, &Common::default());
-        document.to_text()
+        document.to_text(Default::default())
     }
 
     fn three_variants() -> [Measured; 3] {
         let mut roomy = measured("roomy", [5.0, 5.2, 5.1, 4.9, 5.0, 5.3], "43");
         let compilation = &mut roomy.run.record.compilations[0];
         (compilation.sites[3].decision, compilation.allocations[1].fate) = (Decision::Inlined, Fate::Removed);
+        (compilation.sites[3].reason, compilation.sites[3].measure) = ("worth it".into(), None);
         compilation.nodes_final += 20;
         let first = measured("default", [10.0, 11.0, 10.5, 10.2, 12.0, 10.1], "42");
         [first, measured("default", [10.9, 11.0, 11.5, 10.4, 12.5, 11.1], "42"), roomy]
@@ -251,11 +243,37 @@ mod tests {
 
     #[test]
     fn only_real_gaps_and_differing_decisions_are_reported() {
-        expect![[""]].assert_eq(&text(&mut three_variants(), false));
+        expect![[r#"
+            6 runs each
+              rank  variant      median  97% interval  ratio         allocated  compiling  peak nodes   code  deopts  output
+                 2  default     10.3 ms  10.0–12.0 ms                      0 B    9.00 µs          55  640 B       1  same
+                 2  default #2  11.1 ms  10.4–12.5 ms  within noise        0 B    9.00 µs          55  640 B       1  same
+                 1  roomy       5.05 ms  4.90–5.30 ms  2.05x faster        0 B    9.00 µs          55  640 B       1  DIFFERS
+
+            Decisions that differ
+                  under                outcome
+              new Extent at Shape::area line 20
+                  roomy                removed
+                  default, default #2  kept
+              Shape::scale at Shape::area line 19
+                  roomy                inlined
+                  default, default #2  refused: over the node budget (120; NodeBudget 100)"#]].assert_eq(&text(&mut three_variants(), false));
     }
 
     #[test]
     fn each_site_is_set_against_the_first_variant() {
-        expect![[""]].assert_eq(&text(&mut three_variants(), true));
+        let mut variants = three_variants();
+        let outlined = each_site::variants(&variants[0].run, None, 2);
+        variants[1..].iter_mut().zip(outlined).for_each(|(measured, variant)| measured.run.variant = variant);
+        expect![[r#"
+            6 runs each
+              variant   median  97% interval  allocated  compiling  peak nodes   code  deopts  output
+              default  10.3 ms  10.0–12.0 ms        0 B    9.00 µs          55  640 B       1  same
+
+            What each inline is worth: the change when that one call is outlined
+              rank  outlined call                          time  ratio         allocated  caller's nodes  output
+                 1  Shape::area at Main::main line 13            within noise        0 B              +0  same
+                 2  Math::abs at Shape::area line 11   -5.30 ms  2.05x faster        0 B             +20  DIFFERS"#]]
+        .assert_eq(&text(&mut variants, true));
     }
 }

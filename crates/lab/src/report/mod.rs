@@ -9,17 +9,18 @@ mod listings;
 mod plots;
 mod sources;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use flate2::write::GzEncoder;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde::Serialize;
 use serde_json::{Value, json};
-use sunda_record::{Compilation, Decision};
+use sunda_record::{Compilation, Decision, GraphBlock, GraphDump, GraphNode};
 
 use self::layout::Layout;
 use self::plots::Quantity;
 pub use self::sources::Sources;
-use crate::compare::Comparison;
+use crate::compare::Estimate;
 use crate::document::Document;
 use crate::selection::Chosen;
 use crate::tree::Tree;
@@ -44,7 +45,22 @@ pub struct Entry<'a> {
     pub graphs: Option<&'a Compilation>,
 }
 
-pub fn render(name: &str, comparison: Option<&Comparison>, entries: &[Entry<'_>], sources: &mut Sources) -> String {
+/// What comes before the compilations, if its document has anything in it.
+#[derive(Default)]
+pub struct Opening {
+    pub name: &'static str,
+    pub document: Document,
+    /// Each variant's label and time, if variants were timed.
+    pub times: Vec<(String, Estimate)>,
+}
+
+impl Opening {
+    pub fn named(name: &'static str) -> Opening {
+        Opening { name, ..Opening::default() }
+    }
+}
+
+pub fn render(name: &str, opening: &Opening, entries: &[Entry<'_>], sources: &mut Sources) -> String {
     let sites = entries.iter().flat_map(|entry| &entry.chosen.compilation.sites);
     let files: BTreeSet<String> =
         sites.filter(|site| site.decision == Decision::Inlined).filter_map(Sources::path_of).collect();
@@ -59,20 +75,20 @@ pub fn render(name: &str, comparison: Option<&Comparison>, entries: &[Entry<'_>]
                 style { (PreEscaped(STYLE)) }
             }
             body {
-                (header(name, comparison.is_some(), entries))
+                (header(name, opening, entries))
                 noscript { p { "The inline tree and the graphs need JavaScript." } }
-                @if let Some(comparison) = comparison {
-                    section #comparison {
-                        h2 { "Comparison" }
-                        figure { (PreEscaped(plots::times(&comparison.times))) }
-                        (comparison.document.to_html())
+                @if !opening.document.is_empty() {
+                    section #opening {
+                        h2 { (opening.name) }
+                        @if !opening.times.is_empty() { figure { (PreEscaped(plots::times(&opening.times))) } }
+                        (opening.document.to_html())
                     }
                 }
                 @for (position, entry) in entries.iter().enumerate() {
                     article hidden[position > 0] { (article(position, entry, entries)) }
                 }
                 @for path in &files {
-                    @if let Some(text) = sources.read(path) { (payload(&format!("source {path}"), &text.into())) }
+                    @if let Some(text) = sources.read(path) { (payload(&format!("source {path}"), &text)) }
                 }
                 @for script in SCRIPTS { script { (PreEscaped(script)) } }
             }
@@ -81,7 +97,7 @@ pub fn render(name: &str, comparison: Option<&Comparison>, entries: &[Entry<'_>]
     page.into_string()
 }
 
-fn header(name: &str, has_comparison: bool, entries: &[Entry<'_>]) -> Markup {
+fn header(name: &str, opening: &Opening, entries: &[Entry<'_>]) -> Markup {
     html! {
         header {
             h1 { span.quiet { "Sunda " } (name) }
@@ -89,7 +105,7 @@ fn header(name: &str, has_comparison: bool, entries: &[Entry<'_>]) -> Markup {
                 @for entry in entries { option { (entry.chosen.title()) } }
             }
             nav {
-                @if has_comparison { button data-goes-to="#comparison" { "Comparison" } }
+                @if !opening.document.is_empty() { button data-goes-to="#opening" { (opening.name) } }
                 @for (class, label) in [("growth", "Growth"), ("calls", "Calls"), ("findings", "Allocations"), ("graph", "Graph")] {
                     button data-goes-to={ "article:not([hidden]) ." (class) } hidden[entries.is_empty()] { (label) }
                 }
@@ -99,8 +115,9 @@ fn header(name: &str, has_comparison: bool, entries: &[Entry<'_>]) -> Markup {
 }
 
 fn article(position: usize, entry: &Entry<'_>, entries: &[Entry<'_>]) -> Markup {
+    let size = |it: &Compilation| (it.osr_bci, it.sites.len(), it.nodes_final);
     let mut findings = Document::default();
-    explain::add_findings(&mut findings, entry.chosen, TABLE_ROWS);
+    explain::findings::add(&mut findings, entry.chosen, TABLE_ROWS);
     html! {
         section.growth { (growth_section(entry.chosen, entries)) }
         section.calls {
@@ -116,12 +133,24 @@ fn article(position: usize, entry: &Entry<'_>, entries: &[Entry<'_>]) -> Markup 
             p.detail {}
             (payload(&format!("calls {position}"), &calls(entry.chosen.compilation)))
         }
-        section.findings { h2 { "Refusals, allocations and deoptimizations" } (findings.to_html()) }
+        section.findings {
+            h2 { "Refusals, allocations and deoptimizations" }
+            @if findings.is_empty() { p.quiet { "There were none." } } @else { (findings.to_html()) }
+        }
         section.graph {
             h2 { "Graph" }
             @match entry.graphs {
-                Some(compilation) => (graph_section(position, compilation)),
-                None => p.quiet { "This record has no graphs of this method. Add --record-graphs=PATTERN to --record." },
+                Some(compilation) => {
+                    @if size(compilation) != size(entry.chosen.compilation) {
+                        p.caution {
+                            "The graphs come from a second run, which decided otherwise: they are of "
+                            (wording::compiled(compilation)) ", with " (wording::count(compilation.nodes_final))
+                            " nodes. With -Xbatch every run decides alike."
+                        }
+                    }
+                    (graph_section(position, compilation))
+                },
+                None => p.quiet { "No graphs of this method were recorded. A record has those that --record-graphs=PATTERN names." },
             }
         }
     }
@@ -145,8 +174,11 @@ fn growth_section(chosen: Chosen<'_>, entries: &[Entry<'_>]) -> Markup {
     tables.table("Nodes by callee", growth::callee_table(compilation).limited(TABLE_ROWS));
     tables.table("Nodes by kind", growth::kind_table(compilation));
     html! {
-        h2 { "Growth of " (chosen.title()) }
-        p.quiet { (explain::summary(chosen)) }
+        div.heading {
+            h2 { (chosen.title()) }
+            dl.facts { @for (name, value) in explain::facts(chosen) { div { dd { (value) } dt { (name) } } } }
+        }
+        @if let Some(failure) = &compilation.failure { p.caution { "No code was installed: " (failure) } }
         div.charts {
             @for (quantity, caption) in charts {
                 figure { figcaption { (caption) } (PreEscaped(plots::growth(&overlaid, quantity))) }
@@ -159,16 +191,21 @@ fn growth_section(chosen: Chosen<'_>, entries: &[Entry<'_>]) -> Markup {
             span.quiet { "● end of a phase" }
             span.quiet { b.refused { "✕ " } "first refusal for want of budget" }
         }
-        p { (growth::verdict(compilation)) }
-        details { summary { "Phases, and nodes by callee and by kind" } (tables.to_html()) }
+        p.caution[growth::first_refusal(compilation).is_some()] { (growth::verdict(compilation)) }
+        details {
+            summary { "Phases, nodes by callee and by kind, and what is charged" }
+            @for text in growth::charges(&overlaid) { p.quiet { (text) } }
+            (tables.to_html())
+        }
     }
 }
 
 fn graph_section(position: usize, compilation: &Compilation) -> Markup {
     let (tree, last) = (Tree::of(compilation), compilation.graphs.len().saturating_sub(1));
+    let listings: HashMap<_, usize> =
+        compilation.bytecode.iter().map(|it| (&it.method, &it.descriptor)).zip(0..).collect();
     let scope = |(position, site): (usize, &sunda_record::Site)| {
-        let is_its = |code: &sunda_record::Bytecode| code.method == site.callee && code.descriptor == site.descriptor;
-        let bytecode = compilation.bytecode.iter().position(is_its);
+        let bytecode = listings.get(&(&site.callee, &site.descriptor));
         json!({ "name": wording::short(&site.callee), "parent": tree.parent(position), "bytecode": bytecode })
     };
     let code = json!({
@@ -185,6 +222,7 @@ fn graph_section(position: usize, compilation: &Compilation) -> Markup {
             label { "Zoom " input.zoom type="range" min="0.1" max="1.2" step="0.05" value="0.9"; }
             input.find type="search" placeholder="Node number or text, then Enter" aria-label="Find a node";
         }
+        p.phases { @for graph in &compilation.graphs { button.note { (graph.phase) } } }
         p.changes {}
         div.columns {
             div.pane { h4 { "Blocks" } div.blocks tabindex="0" {} }
@@ -197,8 +235,26 @@ fn graph_section(position: usize, compilation: &Compilation) -> Markup {
         }
         (payload(&format!("code {position}"), &code))
         @for (phase, graph) in compilation.graphs.iter().enumerate() {
-            @let drawn = json!({ "nodes": graph.nodes, "blocks": graph.blocks, "layout": Layout::of(&graph.blocks) });
-            (payload(&format!("phase {position} {phase}"), &drawn))
+            (payload(&format!("phase {position} {phase}"), &Drawn::of(graph)))
+        }
+    }
+}
+
+/// One phase's graph, as the page draws it.
+#[derive(Serialize)]
+struct Drawn<'a> {
+    nodes: Vec<GraphNode>,
+    blocks: &'a [GraphBlock],
+    layout: Layout,
+}
+
+impl Drawn<'_> {
+    fn of(graph: &GraphDump) -> Drawn<'_> {
+        let node = |node: &GraphNode| GraphNode { label: wording::without_packages(&node.label), ..node.clone() };
+        Drawn {
+            nodes: graph.nodes.iter().map(node).collect(),
+            blocks: &graph.blocks,
+            layout: Layout::of(&graph.blocks),
         }
     }
 }
@@ -214,11 +270,11 @@ fn calls(compilation: &Compilation) -> Value {
             "line": site.line, "name": wording::short(&site.callee), "signature": site.callee.clone() + &site.descriptor,
             "file": Sources::path_of(site), "frequency": wording::frequency(site.frequency), "runs": site.frequency,
             "nodes": tree.inclusive[position], "decision": site.decision, "verdict": wording::decision(site),
-            "reason": wording::reason(site), "binding": wording::binding(site),
+            "reason": wording::reason(site), "binding": wording::binding(site, true),
         })
     };
     let allocation = |it: &sunda_record::Allocation| {
-        let why = it.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        let why = it.why.as_ref().map(|why| format!(": {}", wording::without_packages(why))).unwrap_or_default();
         let text = format!("new {} {}{why}", wording::short(&it.class), wording::fate(it.fate));
         json!({ "site": it.site, "line": it.line, "fate": it.fate, "text": text })
     };
@@ -229,9 +285,10 @@ fn calls(compilation: &Compilation) -> Value {
 }
 
 /// JSON, compressed and then in Base64, which no text in it can break out of.
-fn payload(name: &str, value: &Value) -> Markup {
+fn payload(name: &str, value: &impl Serialize) -> Markup {
     let mut packer = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    let packed = std::io::Write::write_all(&mut packer, value.to_string().as_bytes()).and_then(|()| packer.finish());
+    let json = serde_json::to_vec(value).expect("plain data has a JSON form");
+    let packed = std::io::Write::write_all(&mut packer, &json).and_then(|()| packer.finish());
     let text = base64_simd::STANDARD.encode_to_string(packed.expect("a vector has room"));
     html! { script type="application/octet-stream" data-payload=(name) { (text) } }
 }
@@ -239,16 +296,15 @@ fn payload(name: &str, value: &Value) -> Markup {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compare::Estimate;
     use crate::{fixtures, selection};
 
     fn page(label: &str, compilation: Compilation) -> String {
         let run = fixtures::run(label, compilation);
         let chosen = selection::ranked(&run, None)[0];
-        let comparison =
-            Comparison { document: Document::default(), times: vec![(label.into(), Estimate::of(&[0.0]))] };
+        let mut opening = Opening { times: vec![(label.into(), Estimate::of(&[0.0]))], ..Opening::default() };
+        opening.document.title(label);
         let entries = [Entry { chosen, graphs: Some(chosen.compilation) }];
-        render(label, Some(&comparison), &entries, &mut Sources::new(None, None))
+        render(label, &opening, &entries, &mut Sources::new(None, None))
     }
 
     #[test]

@@ -42,6 +42,10 @@ pub fn css_colour(series: usize) -> String {
     format!("rgb({red} {green} {blue})")
 }
 
+fn axis_label(number: &f64) -> String {
+    if number.fract() == 0.0 { wording::count(*number as u64) } else { wording::rounded(*number) }
+}
+
 fn svg(size: (u32, u32), draw: impl FnOnce(DrawingArea<SVGBackend<'_>, Shift>) -> Drawn) -> String {
     let mut text = String::new();
     draw(SVGBackend::with_string(&mut text, size).into_drawing_area()).expect("drawing into a string does no I/O");
@@ -62,7 +66,7 @@ pub fn times(variants: &[(String, Estimate)]) -> String {
             .build_cartesian_2d(0.0..longest / size * HEADROOM, -0.5..f64::from(last) + 0.5)?;
         let mut mesh = chart.configure_mesh();
         mesh.disable_y_mesh().y_labels(0).bold_line_style(GRID).max_light_lines(0).label_style(FONT);
-        mesh.x_desc(format!("median and its interval, in {unit}")).draw()?;
+        mesh.x_label_formatter(&axis_label).x_desc(format!("median and its interval, in {unit}")).draw()?;
         for (position, (label, time)) in variants.iter().enumerate() {
             let row = f64::from(last - position as i32);
             let [low, median, high] = [time.low, time.median, time.high].map(|time| time / size);
@@ -121,12 +125,9 @@ pub fn growth(compilations: &[Chosen<'_>], quantity: Quantity) -> String {
             .x_label_area_size(AXIS_HEIGHT)
             .y_label_area_size(52)
             .build_cartesian_2d(0.0..right * 1.02, 0.0..top.max(1.0) * HEADROOM)?;
-        let label = |number: &f64| {
-            if number.fract() == 0.0 { wording::count(*number as u64) } else { wording::rounded(*number) }
-        };
         let mut mesh = chart.configure_mesh();
         mesh.x_labels(6).y_labels(6).bold_line_style(GRID).max_light_lines(0).label_style(FONT);
-        mesh.x_label_formatter(&label).y_label_formatter(&label);
+        mesh.x_label_formatter(&axis_label).y_label_formatter(&axis_label);
         mesh.x_desc(if quantity == Quantity::Timeline { "milliseconds" } else { "inlines and phases" }).draw()?;
         for (series, chosen) in compilations.iter().enumerate() {
             let (colour, points) = (colour(series), line(chosen));

@@ -51,7 +51,7 @@ impl Sources {
 
     pub fn read(&mut self, path: &str) -> Option<String> {
         let bytes = self.roots.iter_mut().find_map(|root| root.read(path))?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
     }
 }
 

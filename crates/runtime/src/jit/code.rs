@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use sunda_abi::Helper;
 use sunda_codegen::{Metadata, PATCH_BYTES, Site};
@@ -31,8 +31,6 @@ pub struct OptimizedCode {
     pub retired: AtomicBool,
     /// Its frames deoptimize as soon as they resume.
     pub invalid: AtomicBool,
-    /// How often the sampler found it running.
-    pub samples: AtomicU64,
 }
 
 impl OptimizedCode {

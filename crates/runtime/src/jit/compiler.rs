@@ -156,23 +156,12 @@ impl Compiler {
             (record.cranelift_ir, record.machine_code) = (Some(listing.cranelift_ir), Some(code.bytes));
         }
 
-        let (retired, invalid, samples) = Default::default();
+        let (retired, invalid) = Default::default();
         let id = self.compilations;
         let (metadata, checks_liveness) = (code.metadata, view.checks_liveness.get());
         view.with_heap(|constants| {
             let needs = constants.take_needs();
-            let code = OptimizedCode {
-                id,
-                target,
-                address,
-                size,
-                metadata,
-                needs,
-                checks_liveness,
-                retired,
-                invalid,
-                samples,
-            };
+            let code = OptimizedCode { id, target, address, size, metadata, needs, checks_liveness, retired, invalid };
             let code = code.publish();
             let mut assumptions = jit().assumptions.lock();
             if !assumptions.add(code, &compiled.assumptions, constants) {

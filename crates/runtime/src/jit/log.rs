@@ -1,16 +1,13 @@
-//! What the JIT prints, and the record of the run.
+//! What the JIT prints, and what it adds to the record of the run.
 
 use std::fmt::{Arguments, Write as _};
-use std::fs::File;
 use std::io::Write as _;
-use std::path::Path;
-use std::sync::atomic::Ordering;
 
-use sunda_record::{Compilation, Decision, Deoptimization, Invalidation, Pattern, Record, Site};
+use sunda_record::{Compilation, Decision, Deoptimization, Invalidation, Pattern, Site};
 
 use super::code::OptimizedCode;
 use super::tiering::Target;
-use super::{heat, jit, options};
+use super::{jit, options};
 use crate::class::Method;
 use crate::vm;
 
@@ -95,20 +92,6 @@ pub fn deoptimized(code: &OptimizedCode, reason: &str, method: &Method, bci: u32
     }
 }
 
-/// Starts recording, if that was asked for. A run may be long, so a file that cannot be written ends it at once.
-pub fn start() {
-    let Some(path) = &options().record else { return };
-    if let Err(error) = File::options().append(true).create(true).open(path) {
-        report_unwritable(path, &error);
-        std::process::exit(1);
-    }
-    heat::start();
-}
-
-fn report_unwritable(path: &Path, error: &std::io::Error) {
-    eprintln!("Error: cannot write the record to {}: {error}", path.display());
-}
-
 fn is_compiled(pattern: &Pattern) -> bool {
     let matches = |method: &Method| pattern.matches(method.holder().name(), method.name(), method.descriptor());
     jit().installed.read().iter().any(|code| matches(code.target.method()))
@@ -130,28 +113,12 @@ pub fn finish() {
             eprintln!("warning: --{option}={pattern} matched no method that was compiled on its own");
         }
     }
-    if let Some(path) = &options.record
-        && let Err(error) = File::create(path).and_then(|file| take_record().write(file))
-    {
-        report_unwritable(path, &error);
-    }
     let path = format!("/tmp/perf-{}.map", std::process::id());
     if options.dump_perf_map
         && let Err(error) = std::fs::write(&path, perf_map())
     {
         eprintln!("warning: cannot write {path}: {error}");
     }
-}
-
-fn take_record() -> Record {
-    let mut record = std::mem::take(&mut *jit().record.lock());
-    let installed = jit().installed.read();
-    for compilation in &mut record.compilations {
-        let code = installed.binary_search_by_key(&compilation.id, |code| code.id).ok().map(|index| installed[index]);
-        compilation.heat = code.map_or(0, |code| code.samples.load(Ordering::Relaxed));
-    }
-    record.elapsed_ns = jit().created.elapsed().as_nanos() as u64;
-    Record { command: vm().options.vm_arguments.clone(), allocated_bytes: vm().heap.statistics().allocated, ..record }
 }
 
 /// One line for each piece of code, as `perf` reads them: start and size in hexadecimal, and a name.

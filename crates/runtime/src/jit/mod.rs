@@ -13,12 +13,12 @@ mod code;
 mod compiler;
 mod constants;
 mod deoptimize;
-mod heat;
 mod log;
 mod options;
 mod profile;
 mod queue;
 mod reclaim;
+pub(crate) mod recording;
 mod sampler;
 pub(crate) mod stress;
 mod tiering;
@@ -66,7 +66,7 @@ impl Default for Jit {
 impl Jit {
     /// The class library has booted, and the program is about to start.
     pub fn start(&self) {
-        log::start();
+        recording::start();
         self.queue.open();
     }
 
@@ -74,6 +74,7 @@ impl Jit {
     pub fn finish(&self) {
         stress::optimize_all();
         log::finish();
+        recording::finish();
     }
 
     /// Sets the target of a `CallSite`.

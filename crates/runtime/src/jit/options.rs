@@ -84,7 +84,7 @@ impl JitOptions {
     }
 
     /// Whether a thread that asks for a compilation waits for it.
-    pub(super) fn waits(&self) -> bool {
+    pub fn waits(&self) -> bool {
         matches!(self.mode, Mode::Batch | Mode::Eager) || !self.optimize_all.is_empty()
     }
 }

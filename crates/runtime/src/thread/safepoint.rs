@@ -105,6 +105,18 @@ impl Thread {
         self.running.load(Ordering::Relaxed)
     }
 
+    /// Sends the thread to the runtime at its next safepoint, though the world goes on.
+    pub(crate) fn request_sample(&self) {
+        self.block.stack_limit.store(usize::MAX, Ordering::SeqCst);
+    }
+
+    /// Whether that is why it came. This may overwrite a request for a safepoint, so [`Thread::poll`] must follow.
+    pub(crate) fn take_sample_request(&self) -> bool {
+        let is_requested =
+            self.block.stack_limit.load(Ordering::SeqCst) == usize::MAX && !vm().world.stopping.load(Ordering::SeqCst);
+        is_requested.then(|| self.restore_stack_limit()).is_some()
+    }
+
     /// Pauses here if another thread is stopping the world.
     pub fn poll(&self) {
         if vm().world.stopping.load(Ordering::SeqCst) {
