@@ -64,13 +64,13 @@ pub struct TypeRow {
     pub count: u32,
 }
 
-/// The value of [`HandleCell::root`] once a second handle has been seen.
+/// The value of [`HandleCell::root`] once too many handles have been seen.
 pub const MANY_HANDLES: u32 = 1;
 
 /// Which handle a call sees, since a handle's target depends on the instance and not on its class.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct HandleCell {
-    /// Zero before any call, then the address of a root cell that holds the only handle seen, or [`MANY_HANDLES`].
+    /// Zero before any call, then the address of a root cell that holds the first handle seen, or [`MANY_HANDLES`].
     pub root: u32,
 }

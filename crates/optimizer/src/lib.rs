@@ -34,4 +34,4 @@ pub use context::{VmNames, storage_of};
 pub use options::{Directive, J9Scaling, OptionError, OptionInfo, Options, PolicyName};
 pub use pipeline::compile;
 pub use request::{Assumption, Bailout, Compiled, Detail, ProfileRequest, Request};
-pub use vm::{ClassInfo, FieldInfo, HandleProfile, Initialization, Link, MethodInfo, TypeProfile, Vm};
+pub use vm::{ClassInfo, FieldInfo, Initialization, Link, MethodInfo, TypeProfile, Vm};

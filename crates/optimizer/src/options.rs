@@ -200,6 +200,8 @@ options! {
     "NodeBudget" node_budget: u32 = 6_000,
     /// priority: the least benefit for each node, in an empty graph. It rises as the budget is spent.
     "MinInlinePriority" min_inline_priority: f32 = 0.02,
+    /// priority: the same for a compilation that others are waiting for.
+    "HurriedInlinePriority" hurried_inline_priority: f32 = 0.6,
     /// priority: the cost, in nodes, of a callee that is no bigger than a call to it.
     "TrivialCost" trivial_cost: u32 = 10,
     /// priority: the most receiver classes that one site tests for.

@@ -19,10 +19,10 @@ pub fn compile(vm: &dyn Vm, request: &Request, options: &Options) -> Result<Comp
     let mut pipeline = Pipeline::parse(vm, request, options)?;
     for _ in 0..MOST_ESCAPE_ANALYSES {
         pipeline.inline()?;
-        if !escape::run(&mut pipeline)? {
+        // The fields of removed objects may show the targets of more calls.
+        if !escape::run(&mut pipeline)? || !pipeline.b.cx.inliner.has_news() {
             break;
         }
-        // The fields of removed objects may have shown the targets of more calls.
         pipeline.inline_round()?;
         if !pipeline.b.cx.inliner.has_progressed() {
             break;
@@ -62,7 +62,7 @@ impl<'vm> Pipeline<'vm> {
 
     /// Runs rounds of inlining for as long as each uncovers more.
     fn inline(&mut self) -> Result<(), Bailout> {
-        while self.b.cx.inliner.growth.round < MOST_ROUNDS && self.b.cx.inliner.wants_round() {
+        while self.b.cx.inliner.growth.round < MOST_ROUNDS && self.b.cx.inliner.wants_round(&self.schedule) {
             self.inline_round()?;
         }
         Ok(())

@@ -14,6 +14,8 @@ pub struct Request {
     pub osr_bci: Option<Bci>,
     /// Whether to guard at all. Without, only an unresolved instruction deoptimizes.
     pub speculate: bool,
+    /// Other methods are waiting, so only what pays most is inlined. Code that stays hot is compiled again without this.
+    pub hurried: bool,
     /// Whether [`Compiled::profile_requests`] would be honoured.
     pub may_request_profiles: bool,
     pub detail: Detail,

@@ -337,10 +337,7 @@ impl<'a> Rewriter<'a, '_> {
         let b = &mut *self.b;
         let address = |access| Address { access, base: operands[0], index: operands[1] };
         self.map[node] = match *op {
-            Op::If { probability } => {
-                let paths = b.branch(operands[0], probability.get());
-                return self.start_successors(node, paths);
-            }
+            Op::If { probability } => return self.copy_branch(node, operands[0], probability.get()),
             Op::Switch(ref switch) => {
                 let paths = b.switch(operands[0], switch.clone());
                 return self.start_successors(node, paths);
@@ -377,6 +374,27 @@ impl<'a> Rewriter<'a, '_> {
             _ => b.graph.unique(op.clone(), operands, ty),
         };
         Some(())
+    }
+
+    /// A branch becomes a guard if all that one of its sides does is deoptimize.
+    fn copy_branch(&mut self, node: NodeId, condition: NodeId, probability: f32) -> Option<()> {
+        let (old, schedule) = (self.old, self.schedule);
+        let gives_up = |(side, &block): (usize, &BlockId)| {
+            let mut ops = schedule[block].nodes[1..].iter().map(|&node| old.op(node));
+            match ops.find(|&op| op.is_fixed() && *op != Op::Checkpoint)? {
+                Op::Deoptimize(speculation) => Some((side, *speculation)),
+                _ => None,
+            }
+        };
+        let exit = schedule[schedule.block_of(node)].successors.iter().enumerate().find_map(gives_up);
+        let paths = match exit.filter(|_| self.b.path.checkpoint.is_some()) {
+            Some((side, speculation)) => {
+                self.b.guard(condition, side == 1, speculation)?;
+                [0, 1].map(|other| (other != side).then(|| self.b.path.clone()))
+            }
+            None => self.b.branch(condition, probability),
+        };
+        self.start_successors(node, paths)
     }
 
     fn start_successors(&mut self, node: NodeId, paths: impl IntoIterator<Item = Option<Path>>) -> Option<()> {

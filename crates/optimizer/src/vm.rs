@@ -79,8 +79,8 @@ pub trait Vm {
     /// The classes that an instruction saw. It is empty if the instruction records none.
     fn types(&self, profile: ProfileId, bci: Bci) -> TypeProfile;
 
-    /// The method handles or var handles that a call saw.
-    fn handles(&self, profile: ProfileId, bci: Bci) -> HandleProfile;
+    /// The method handles or var handles that a call saw, or none if there were too many to tell apart.
+    fn handles(&self, profile: ProfileId, bci: Bci) -> Vec<ObjectId>;
 
     /// The class of the object that a local held when on-stack replacement was asked for, if that is known.
     fn class_in_local(&self, _local: usize) -> Option<ClassId> {
@@ -232,12 +232,4 @@ impl TypeProfile {
     pub fn total(&self) -> u64 {
         self.rows.iter().map(|row| u64::from(row.1)).sum::<u64>() + u64::from(self.others)
     }
-}
-
-/// A copy of a [`HandleCell`](sunda_abi::profile::HandleCell).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HandleProfile {
-    None,
-    One(ObjectId),
-    Many,
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use sunda_ir::{BinaryOp, Kind, NodeId, Op, Range, Switch, Type, Weight, Writes};
+use sunda_ir::{BinaryOp, Kind, NodeId, Op, Range, Speculation, Switch, Type, Weight, Writes};
 
 use super::{Builder, Path};
 
@@ -47,6 +47,19 @@ impl<'vm> Builder<'vm> {
             self.assume(condition, position == 0);
             Some(self.path.clone())
         })
+    }
+
+    /// As [`Builder::branch`], but with a bet there is no path on which the condition is false.
+    pub fn branch_or_guard(
+        &mut self,
+        condition: NodeId,
+        probability: f32,
+        bet: Option<Speculation>,
+    ) -> [Option<Path>; 2] {
+        match bet {
+            Some(bet) => [self.guard(condition, true, bet).map(|()| self.path.clone()), None],
+            None => self.branch(condition, probability.clamp(0.01, 0.99)),
+        }
     }
 
     /// Goes on along a path, if there is one.

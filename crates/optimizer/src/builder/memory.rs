@@ -8,8 +8,8 @@ use std::rc::Rc;
 use sunda_abi::object;
 use sunda_classfile::descriptor;
 use sunda_ir::{
-    Access, Comparison, Constant, Graph, Indexing, Kind, Location, MemoryOrder, NodeId, Nullness, ObjectId, Op, Reason,
-    Reference, Storage, Type, Writes,
+    Access, BinaryOp, Comparison, Constant, Graph, Indexing, Kind, Location, MemoryOrder, NodeId, Nullness, ObjectId,
+    Op, Reason, Reference, Storage, Type, UnaryOp, Writes,
 };
 
 use super::Builder;
@@ -18,6 +18,8 @@ use crate::{Assumption, Initialization};
 
 /// How many stores a load looks past.
 const STORES_SKIPPED: usize = 48;
+/// How far into two indices a common term is looked for.
+const DISTANCE_DEPTH: u32 = 3;
 
 /// The last node to write each location.
 #[derive(Clone, Debug)]
@@ -100,8 +102,12 @@ impl Address {
             None => (NodeId::NONE, 0),
             Some(index) => graph.as_integer(index).map_or_else(|| graph.split_offset(index), |at| (NodeId::NONE, at)),
         };
-        let shift = if self.access.indexing == Indexing::Element { self.access.storage.shift() } else { 0 };
-        (term, (constant << shift).wrapping_add(self.access.offset.into()))
+        (term, (constant << self.scale()).wrapping_add(self.access.offset.into()))
+    }
+
+    /// The log of the bytes that the index counts in.
+    fn scale(&self) -> u8 {
+        if self.access.indexing == Indexing::Element { self.access.storage.shift() } else { 0 }
     }
 }
 
@@ -157,17 +163,46 @@ impl Builder<'_> {
 
     fn alias(&self, a: &Address, b: &Address) -> Alias {
         let ((a_term, a_start), (b_term, b_start)) = (a.split(&self.graph), b.split(&self.graph));
-        if a_term == b_term && (a_term == NodeId::NONE || a.access.indexing == b.access.indexing) {
-            let gap = b_start.wrapping_sub(a_start);
+        let distance = match (a_term.get(), b_term.get()) {
+            (None, None) => Some(0),
+            (Some(from), Some(to)) if a.access.indexing == b.access.indexing => self.distance(from, to, DISTANCE_DEPTH),
+            _ => None,
+        };
+        if let Some(distance) = distance.filter(|&it| it == 0 || a.scale() == b.scale()) {
+            // Addresses whose low halves are far enough apart cannot overlap, whatever wrapped on the way.
+            let gap = (b_start.wrapping_sub(a_start) as i32).wrapping_add(distance << a.scale());
             if gap >= 1 << a.access.storage.shift() || gap <= -(1 << b.access.storage.shift()) {
                 return Alias::Not;
             }
-            if gap == 0 && a.base == b.base && a.access.storage == b.access.storage {
+            if (a_term, a_start, a.base) == (b_term, b_start, b.base) && a.access.storage == b.access.storage {
                 return Alias::Must;
             }
         }
         let both = a.base.get().zip(b.base.get());
         if both.is_some_and(|(a, b)| self.are_distinct(a, b)) { Alias::Not } else { Alias::May }
+    }
+
+    /// The low 32 bits of `to - from`, if the two integers differ by a constant.
+    fn distance(&self, from: NodeId, to: NodeId, depth: u32) -> Option<i32> {
+        let ((from, start), (to, end)) = (self.graph.split_offset(from), self.graph.split_offset(to));
+        let offset = end.wrapping_sub(start) as i32;
+        if from == to {
+            return Some(offset);
+        }
+        let inner = |a, b| self.distance(a, b, depth.checked_sub(1)?);
+        let op = Some(self.graph.op(from)).filter(|&op| op == self.graph.op(to))?;
+        let terms = match (op, self.graph.inputs(from), self.graph.inputs(to)) {
+            (Op::Unary(UnaryOp::Convert(_)), &[a], &[b]) if self.graph.ty(a).range().is_some() => inner(a, b)?,
+            (Op::Binary(BinaryOp::Add), &[a, b], &[c, d]) => {
+                let pairs = [(a, c, b, d), (a, d, b, c), (b, c, a, d), (b, d, a, c)];
+                pairs.into_iter().find(|pair| pair.0 == pair.1).and_then(|pair| inner(pair.2, pair.3))?
+            }
+            (&Op::Binary(op @ (BinaryOp::Mul | BinaryOp::ShiftLeft)), &[a, by], &[b, same]) if by == same => {
+                op.evaluate(self.graph.kind(from), inner(a, b)?.into(), self.graph.as_integer(by)?) as i32
+            }
+            _ => return None,
+        };
+        Some(terms.wrapping_add(offset))
     }
 
     /// Finds out what an `Unsafe` access touches, and moves a constant part of its index to its offset.
@@ -218,20 +253,29 @@ impl Builder<'_> {
             return Some(self.graph.narrow(address.access.storage, value));
         }
         let value = self.plain_load(address, ty);
-        match initial {
-            Some(initial) if matches!(self.graph.op(value), Op::Load(_)) => self.bet_on_final(value, initial),
-            _ => Some(value),
+        if !matches!(self.graph.op(value), Op::Load(_)) || !self.cx.inliner.is_active() {
+            return Some(value);
+        }
+        let informative = initial.filter(|&it| self.is_allocation(it) || self.graph.as_object(it).is_some());
+        match informative.or_else(|| self.final_of_constant(&address)) {
+            Some(expected) => self.bet_on_final(value, expected),
+            None => Some(value),
         }
     }
 
-    /// Reflection can change an ordinary final field, but hardly ever does. Betting that it has not keeps the objects
-    /// that a new object points to in view across calls and loops, and the guard goes once those are understood.
+    /// What a final reference field of a constant object holds now.
+    fn final_of_constant(&mut self, address: &Address) -> Option<NodeId> {
+        let (vm, object) = (self.cx.vm, self.graph.as_object(address.base.get()?)?);
+        let field = self.cx.field(address.access.location)?.info;
+        let holds = field.is_final && field.storage == Storage::Reference && !field.is_call_site_target(vm);
+        let wanted = holds && !self.cx.request.hurried && vm.is_subtype(vm.class_of(object), field.holder);
+        wanted.then(|| self.constant(vm.read(Some(object), field.offset, field.storage)))
+    }
+
+    /// Reflection can change an ordinary final field, but hardly ever does. Betting that it has not keeps what a new
+    /// object or a constant points to in view. The guard goes with the new object, or moves out of loops.
     fn bet_on_final(&mut self, loaded: NodeId, initial: NodeId) -> Option<NodeId> {
-        let informative = self.is_allocation(initial) || self.graph.as_object(initial).is_some();
-        let Some(bet) = self.speculate(Reason::FinalField).filter(|_| informative && self.cx.inliner.is_active())
-        else {
-            return Some(loaded);
-        };
+        let Some(bet) = self.speculate(Reason::FinalField) else { return Some(loaded) };
         let unchanged = self.graph.compare(Comparison::Equal, loaded, initial);
         self.guard(unchanged, true, bet)?;
         Some(initial)
@@ -393,7 +437,7 @@ impl Builder<'_> {
 
     /// A store truncates anyway, so a truncation just before it is not needed.
     fn without_truncation(&self, storage: Storage, value: NodeId) -> NodeId {
-        use sunda_ir::UnaryOp::{ToByte, ToShort};
+        use UnaryOp::{ToByte, ToShort};
         match (storage, self.graph.op(value)) {
             (Storage::Byte, Op::Unary(ToByte)) | (Storage::Short, Op::Unary(ToShort)) => self.graph.input(value, 0),
             _ => value,

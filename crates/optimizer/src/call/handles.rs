@@ -1,19 +1,21 @@
 //! Calls through method handles and var handles.
 //!
 //! A handle is a tree of lambda forms over final fields. Once the handle is a constant each field folds, and each
-//! `invokeBasic` and `linkTo` call has a constant target. A handle in an ordinary field is made a constant by a guard
-//! on the one that the site has seen.
+//! `invokeBasic` and `linkTo` call has a constant target. A handle in an ordinary field is made a constant by testing
+//! for those that the site has seen.
 
 use sunda_abi::{ClassHeader, Dispatch, MethodHeader, Supertype, offset};
 use sunda_classfile::Polymorphic;
-use sunda_ir::{BinaryOp, CallTarget, Comparison, Constant, MemoryOrder, MethodId, NodeId, Reason, Storage};
+use sunda_ir::{BinaryOp, CallTarget, Comparison, Constant, MemoryOrder, MethodId, NodeId, ObjectId, Reason, Storage};
 use sunda_record::{Binding, Decision};
 
 use super::{Callee, Invocation, Outcomes};
-use crate::HandleProfile;
 use crate::builder::{Address, Builder};
 use crate::context::kind_of;
 use crate::inline::Why;
+
+/// How often a site must run for each of its handles to be inlined.
+const LEAST_TESTED_FREQUENCY: f32 = 0.5;
 
 /// Calls the adapter of an `invokeExact`, an `invoke` or an access mode.
 pub(super) fn adapt(
@@ -22,28 +24,56 @@ pub(super) fn adapt(
     adapter: MethodId,
     outcomes: &mut Outcomes,
 ) -> Option<()> {
-    if !bet_on_handle(b, &mut call)? && b.cx.inliner.postpones_polluted(call.origin, b.path.frequency) {
-        let site = b.cx.inliner.place(b.cx.vm, &call, adapter, b.path.frequency);
-        b.cx.inliner.conclude(site, Decision::Refused, Why::plain("the handle is not a constant"));
-        return super::make_call(b, &call, CallTarget::Direct(adapter), false, Some(site), outcomes);
+    let bound = Callee::Direct(adapter, Binding::Handle);
+    if !bet_on_handle(b, &mut call)? {
+        if b.cx.inliner.postpones_polluted(call.origin, b.path.frequency) {
+            let site = b.cx.inliner.place(b.cx.vm, &call, adapter, b.path.frequency);
+            b.cx.inliner.conclude(site, Decision::Refused, Why::plain("the handle is not a constant"));
+            return super::make_call(b, &call, CallTarget::Direct(adapter), false, Some(site), outcomes);
+        }
+        test_handles(b, &Invocation { callee: bound, site: None, ..call.clone() }, outcomes)?;
     }
-    super::dispatch(b, Invocation { callee: Callee::Direct(adapter, Binding::Handle), ..call }, outcomes)
+    super::dispatch(b, Invocation { callee: bound, ..call }, outcomes)
+}
+
+/// The handles that a site has seen, unless the graph knows better.
+fn seen_handles(b: &Builder<'_>, call: &Invocation) -> Vec<ObjectId> {
+    let is_unknown = b.graph.as_object(call.arguments[0]).is_none() && !b.is_allocation(call.arguments[0]);
+    let profile = b.cx.inliner.sites[call.origin.scope as usize].profile.filter(|_| is_unknown);
+    profile.map(|profile| b.cx.vm.handles(profile, call.origin.bci.into())).unwrap_or_default()
 }
 
 /// Makes the handle a constant if the site has only seen one, and says whether it is one now.
 fn bet_on_handle(b: &mut Builder<'_>, call: &mut Invocation) -> Option<bool> {
-    let handle = call.arguments[0];
-    let profile = b.cx.inliner.sites[call.origin.scope as usize].profile;
-    if b.graph.as_object(handle).is_none()
-        && !b.is_allocation(handle)
-        && let Some(HandleProfile::One(seen)) = profile.map(|profile| b.cx.vm.handles(profile, call.origin.bci.into()))
+    if let [seen] = seen_handles(b, call)[..]
         && let Some(bet) = b.speculate(Reason::HandleProfile)
     {
-        call.arguments[0] = b.constant(Constant::Object(seen));
-        let same = b.compare(Comparison::Equal, handle, call.arguments[0]);
+        let seen = b.constant(Constant::Object(seen));
+        let same = b.compare(Comparison::Equal, call.arguments[0], seen);
         b.guard(same, true, bet)?;
+        call.arguments[0] = seen;
     }
     Some(b.graph.as_object(call.arguments[0]).is_some())
+}
+
+/// Calls each of a busy site's few handles behind a test. The path that is left, if any, is for every other handle.
+fn test_handles(b: &mut Builder<'_>, call: &Invocation, outcomes: &mut Outcomes) -> Option<()> {
+    let seen = seen_handles(b, call);
+    let is_worthwhile = b.path.frequency >= LEAST_TESTED_FREQUENCY && !b.cx.request.hurried;
+    if !is_worthwhile || b.cx.inliner.policy.receivers(&vec![1.0 / seen.len() as f32; seen.len()]) < seen.len() {
+        return Some(());
+    }
+    for (untested, handle) in (1..=seen.len()).rev().zip(seen) {
+        let mut bound = call.clone();
+        bound.arguments[0] = b.constant(Constant::Object(handle));
+        let same = b.compare(Comparison::Equal, call.arguments[0], bound.arguments[0]);
+        let bet = b.speculate(Reason::HandleProfile).filter(|_| untested == 1);
+        let [hit, miss] = b.branch_or_guard(same, 1.0 / untested as f32, bet);
+        b.resume(hit).and_then(|()| super::dispatch(b, bound, outcomes));
+        b.graph.origin = call.origin;
+        b.resume(miss)?;
+    }
+    Some(())
 }
 
 /// Carries out `invokeBasic` or a `linkTo` method.

@@ -152,6 +152,14 @@ pub(crate) fn emit(
 ) {
     let inputs: Arguments = [state].iter().chain(arguments).copied().collect();
     let catches = call.catches;
+    if let Some(site) = call.site.filter(|_| b.cx.inliner.is_active()) {
+        let facts = |&argument: &NodeId| {
+            let depth = |class| 1 + b.cx.vm.class(class).depth;
+            let known = b.reference(argument);
+            u32::from(b.graph.as_constant(argument).is_some()) + u32::from(known.exact) + known.class.map_or(0, depth)
+        };
+        b.cx.inliner.note_knowledge(site, arguments.iter().map(facts).sum());
+    }
     let mut result = b.append(Op::Call(call), &inputs, ty);
     if catches {
         let called = b.path.clone();

@@ -121,10 +121,8 @@ fn test_targets(
     for (position, &(class, share, target)) in targets.iter().enumerate() {
         b.graph.origin = call.origin;
         let matches = b.has_class(call.arguments[0], class);
-        let [hit, miss] = match b.speculate(Reason::TypeProfile).filter(|_| complete && position + 1 == targets.len()) {
-            Some(bet) => [b.guard(matches, true, bet).map(|()| b.path.clone()), None],
-            None => b.branch(matches, f32::clamp(share / untested, 0.01, 0.99)),
-        };
+        let bet = b.speculate(Reason::TypeProfile).filter(|_| complete && position + 1 == targets.len());
+        let [hit, miss] = b.branch_or_guard(matches, share / untested, bet);
         untested = f32::max(untested - share, f32::EPSILON);
         if b.resume(hit).is_some() {
             let mut bound = Invocation { site: None, callee: Callee::Direct(target, Binding::Guarded), ..call.clone() };

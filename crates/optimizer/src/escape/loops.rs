@@ -75,7 +75,8 @@ impl Planner<'_, '_> {
             }
             (Carried::Fresh, Some(state)) if !self.owned.contains(&id) => {
                 self.owned.push(id);
-                let object = Object { last_use: self.header, ..self.analysis.attempt.objects[&id].clone() };
+                let first = &self.analysis.attempt.objects[&id];
+                let object = Object::new(first.layout.clone(), first.origin, first.allocations.clone());
                 let (fresh, _) = self.analysis.introduce(self.b, source, object);
                 Slot::Fresh(source, fresh, state.locks, self.fields(fresh, &state, |_| true))
             }
@@ -139,7 +140,7 @@ impl Analysis {
         let stored: FxHashSet<Location> = stored.collect();
         let firsts: Vec<(NodeId, NodeId)> = r.phis(header).map(|phi| (phi, r.value(r.old.input(phi, 1)))).collect();
         let (mut phis, mut surviving, outer) = loop {
-            let live = self.attempt.heap.ids().filter(|id| self.attempt.objects[id].last_use >= header).collect();
+            let live = self.live_objects(r.schedule, &self.attempt.heap.clone(), header);
             let (owned, obstacles) = Default::default();
             let mut planner =
                 Planner { analysis: self, b: r.b, header, stored: &stored, surviving: live, owned, obstacles };
@@ -173,7 +174,8 @@ impl Analysis {
     fn carry(&mut self, before: &Heap, objects: &[ObjectId], latch: BlockId) {
         for (id, state) in objects.iter().filter_map(|&id| Some((id, before.get(id)?))) {
             self.attempt.heap.insert(id, state.clone());
-            self.keep_until(id, latch);
+            let object = self.object_mut(id);
+            object.kept_until = object.kept_until.max(latch);
         }
     }
 

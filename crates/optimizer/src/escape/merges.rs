@@ -63,13 +63,14 @@ impl Analysis {
     pub(super) fn enter_merge(&mut self, r: &mut Rewriter<'_, '_>, block: BlockId) -> Option<()> {
         let (positions, paths) = r.arriving(block);
         let ends = &mut self.attempt.ends;
-        let heaps =
+        let heaps: Vec<Heap> =
             positions.iter().map(|&at| std::mem::take(&mut ends[r.schedule[block].predecessors[at].index()])).collect();
         let phis: Vec<(NodeId, Vec<NodeId>)> = r.phis(block).map(|phi| (phi, r.column(phi, &positions))).collect();
-        paths.first()?;
+        let mut live = self.live_objects(r.schedule, heaps.first()?, block);
+        live.retain(|&id| heaps.iter().all(|heap| heap.get(id).is_some()));
         let mut merge = Merge { analysis: self, b: r.b, block, paths, heaps, plan: Plan::default() };
         let merged = loop {
-            let merged = merge.walk(&phis);
+            let merged = merge.walk(&live, &phis);
             if merge.plan.obstacles.is_empty() {
                 break merged;
             }
@@ -111,12 +112,9 @@ impl Analysis {
 
 impl Merge<'_, '_> {
     /// Plans the merge, and returns what each phi becomes.
-    fn walk(&mut self, phis: &[(NodeId, Vec<NodeId>)]) -> Vec<Merged> {
+    fn walk(&mut self, live: &[ObjectId], phis: &[(NodeId, Vec<NodeId>)]) -> Vec<Merged> {
         self.plan = Plan::default();
-        let objects = &self.analysis.attempt.objects;
-        let is_live =
-            |id: &ObjectId| objects[id].last_use >= self.block && self.heaps.iter().all(|heap| heap.get(*id).is_some());
-        for id in self.heaps[0].ids().filter(is_live).collect::<Vec<_>>() {
+        for &id in live {
             self.claim(id, vec![id; self.paths.len()]);
         }
         let merged = phis.iter().map(|(phi, column)| self.column(Source::Node(*phi), column)).collect();
@@ -208,7 +206,7 @@ impl Merge<'_, '_> {
         let mut allocations: Vec<NodeId> = objects.iter().flat_map(|object| &object.allocations).copied().collect();
         allocations.sort_unstable();
         allocations.dedup();
-        let object = Object { allocations, last_use: self.block, ..objects[0].clone() };
+        let object = Object::new(objects[0].layout.clone(), objects[0].origin, allocations);
         alike.then(|| self.analysis.introduce(self.b, source, object).0)
     }
 

@@ -18,10 +18,11 @@ mod states;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use sunda_ir::{BlockId, ClassId, Comparison, Constant, Kind, Layout, NodeId, NodeMap, Op, Type};
+use sunda_ir::{BlockId, ClassId, Comparison, Constant, Kind, Layout, NodeId, Op, Schedule, Type};
 
 pub(crate) use fates::Fates;
 use fates::{Cause, survey};
+use liveness::Liveness;
 use objects::{Heap, Object, ObjectId, Source, State};
 
 use crate::Bailout;
@@ -40,7 +41,7 @@ pub(crate) fn run(pipeline: &mut Pipeline<'_>) -> Result<bool, Bailout> {
         return Ok(false);
     }
     let mut analysis = Analysis {
-        last_uses: liveness::last_uses(graph, schedule),
+        liveness: Liveness::of(graph, schedule),
         first_number: b.cx.virtual_objects,
         lessons: Lessons { kept, ..Lessons::default() },
         ids: FxHashMap::default(),
@@ -87,7 +88,7 @@ struct Attempt {
 }
 
 struct Analysis {
-    last_uses: NodeMap<BlockId>,
+    liveness: Liveness,
     /// The number of the first placeholder. Lower numbers are the virtual objects of earlier runs.
     first_number: u32,
     lessons: Lessons,
@@ -146,8 +147,18 @@ impl Analysis {
     fn bind(&mut self, r: &mut Rewriter<'_, '_>, node: NodeId, value: NodeId) {
         r.map[node] = value;
         if let Some(id) = self.id_of(r.b, value) {
-            self.keep_until(id, self.last_uses[node]);
+            self.object_mut(id).names.push(node);
         }
+    }
+
+    /// The objects of a heap that are still needed at the start of a block.
+    fn live_objects(&mut self, schedule: &Schedule, heap: &Heap, block: BlockId) -> Vec<ObjectId> {
+        let is_live = |id: &ObjectId| {
+            let object = &self.attempt.objects[id];
+            object.kept_until >= block
+                || object.names.iter().any(|&name| self.liveness.is_live_into(schedule, name, block))
+        };
+        heap.ids().filter(is_live).collect()
     }
 
     /// Carries out a node on virtual objects alone, if it can be. The result is `NONE` if the node has no value.
@@ -208,8 +219,7 @@ impl Analysis {
         };
         let zeros = layout.fields.iter().map(|field| b.constant(Constant::zero(field.storage.kind())));
         let fields = if layout.cache.is_some() { operands.to_vec() } else { zeros.collect() };
-        let object =
-            Object { layout, origin: r.old[node].origin, allocations: vec![node], last_use: BlockId(0), cause: None };
+        let object = Object::new(layout, r.old[node].origin, vec![node]);
         let (id, placeholder) = self.introduce(b, Source::Node(node), object);
         self.attempt.heap.insert(id, State::new(fields, 0));
         Some(placeholder)

@@ -29,10 +29,18 @@ pub(super) struct Object {
     pub origin: Origin,
     /// The old allocations that may have made it.
     pub allocations: Vec<NodeId>,
-    /// The last block in which some old node may refer to it.
-    pub last_use: BlockId,
+    /// The old nodes whose value it is. It is needed for as long as one of them is.
+    pub names: Vec<NodeId>,
+    /// It is also needed up to this block: the latch of a loop that must check its guesses about it.
+    pub kept_until: BlockId,
     /// Why it last had to exist.
     pub cause: Option<Cause>,
+}
+
+impl Object {
+    pub fn new(layout: Rc<Layout>, origin: Origin, allocations: Vec<NodeId>) -> Object {
+        Object { layout, origin, allocations, names: Vec::new(), kept_until: BlockId(0), cause: None }
+    }
 }
 
 /// Whether an object exists.
@@ -167,9 +175,8 @@ impl Analysis {
         number.checked_sub(self.first_number).map(ObjectId)
     }
 
-    pub(super) fn keep_until(&mut self, id: ObjectId, block: BlockId) {
-        let object = self.attempt.objects.get_mut(&id).expect("a placeholder has an object");
-        object.last_use = object.last_use.max(block);
+    pub(super) fn object_mut(&mut self, id: ObjectId) -> &mut Object {
+        self.attempt.objects.get_mut(&id).expect("a placeholder has an object")
     }
 
     /// A value, or the object that it stands for if that exists on this heap.
@@ -242,7 +249,7 @@ impl Analysis {
                 }
             };
             self.attempt.heap.insert(id, State::real(object));
-            self.attempt.objects.get_mut(&id).expect("a placeholder has an object").cause = Some(cause);
+            self.object_mut(id).cause = Some(cause);
         }
         for (address, value) in cyclic {
             b.store(address, MemoryOrder::Plain, self.resolved(b, value));

@@ -54,6 +54,8 @@ pub(crate) struct Site {
     pub why: Why,
     /// The nodes that the target's own bytecode made.
     pub nodes_added: u32,
+    /// How many facts about its arguments were known when it was last offered.
+    knowledge: u32,
     /// The policy has given its answer for this target.
     is_settled: bool,
     /// Its priority and cost, if the last round put it off.
@@ -102,6 +104,7 @@ pub(crate) struct Inliner {
     stage: Stage,
     may_split: bool,
     progressed: bool,
+    has_news: bool,
     /// The calls that this round found to have polluted profiles, each with its frequency.
     polluted: Vec<(Origin, f32)>,
     /// The scope being parsed, and the graph's size when nodes were last charged.
@@ -129,6 +132,7 @@ impl Site {
             decision: Decision::Inlined,
             why: Why::plain("the compiled method"),
             nodes_added: 0,
+            knowledge: 0,
             is_settled: false,
             postponed: None,
         }
@@ -137,11 +141,11 @@ impl Site {
 
 impl Inliner {
     pub fn new(vm: &dyn Vm, request: &Request, options: &Options) -> Inliner {
-        let policy = policy::named(options);
+        let policy = policy::named(options, request.hurried);
         let has_context = request.profile != vm.profile(request.method);
         Inliner {
             sites: vec![Site { profile: request.profile, has_context, ..Site::new(request.method) }],
-            stage: if policy.waits_for_receivers() { Stage::Certain } else { Stage::Polymorphic },
+            stage: if policy.waits_for_receivers() && !request.hurried { Stage::Certain } else { Stage::Polymorphic },
             policy,
             growth: Growth::default(),
             events: (request.detail > Detail::Totals).then(Vec::new),
@@ -149,6 +153,7 @@ impl Inliner {
             in_round: true,
             may_split: request.may_request_profiles && options.split_profiles,
             progressed: true,
+            has_news: false,
             polluted: Vec::new(),
             parsing: Some(0),
             settled: 0,
@@ -173,6 +178,22 @@ impl Inliner {
     /// Whether the last round changed any call.
     pub fn has_progressed(&self) -> bool {
         self.progressed
+    }
+
+    /// Whether more is known of some call's arguments than when it was last offered.
+    pub fn has_news(&self) -> bool {
+        self.has_news
+    }
+
+    /// Notes how much is known of a remaining call's arguments.
+    pub fn note_knowledge(&mut self, site: u32, knowledge: u32) {
+        let is_deciding = self.is_deciding();
+        let known = &mut self.sites[site as usize].knowledge;
+        if is_deciding {
+            *known = knowledge;
+        } else {
+            self.has_news |= knowledge > *known;
+        }
     }
 
     pub fn note_progress(&mut self) {
@@ -267,9 +288,10 @@ impl Inliner {
         (self.parsing, self.settled, self.in_round) = (None, 0, false);
     }
 
-    /// Whether another round could inline anything.
-    pub fn wants_round(&mut self) -> bool {
-        if self.progressed || self.sites.iter().any(|site| site.postponed.is_some()) {
+    /// Whether another round could inline anything. What a round finds reaches all the code after it at once, so
+    /// progress alone calls for another only where there are back edges.
+    pub fn wants_round(&mut self, schedule: &Schedule) -> bool {
+        if self.progressed && !schedule.loops.is_empty() || self.sites.iter().any(|site| site.postponed.is_some()) {
             return self.is_active();
         }
         if self.stage != Stage::Certain || self.polluted.is_empty() {
@@ -304,6 +326,6 @@ impl Inliner {
         self.policy.plan_round(waiting, &self.growth);
         self.sites.iter_mut().for_each(|site| site.postponed = None);
         self.polluted.clear();
-        (self.in_round, self.progressed) = (true, false);
+        (self.in_round, self.progressed, self.has_news) = (true, false, false);
     }
 }

@@ -128,10 +128,10 @@ impl Policy for Outline {
     }
 }
 
-pub(super) fn named(options: &Options) -> Box<dyn Policy> {
+pub(super) fn named(options: &Options, hurried: bool) -> Box<dyn Policy> {
     match options.policy() {
         _ if options.stress_inlining => Box::new(random::Random),
-        PolicyName::Priority => Box::new(priority::Priority::new(options.clone())),
+        PolicyName::Priority => Box::new(priority::Priority::new(options.clone(), hurried)),
         PolicyName::C2 => Box::new(c2::C2(options.clone())),
         PolicyName::J9 => Box::new(j9::J9(options.clone())),
         PolicyName::None => Box::new(Outline),

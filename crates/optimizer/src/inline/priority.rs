@@ -20,9 +20,10 @@ const THRESHOLD_DOUBLINGS: f32 = 8.0;
 const TINY_RECURSION: u32 = 40;
 /// The priority that a call needs to be inlined before the others have even been seen.
 const FIRST_ROUND_PRIORITY: f32 = 0.25;
-
-/// Below this a call is so cold that even a trivial callee is left alone, if it makes calls itself.
-const COLD_PRIORITY: f32 = 0.005;
+/// That only applies once this share of the budget is spent, so that a small compilation takes one round.
+const UNCONTESTED_SHARE: f32 = 0.1;
+/// Below this share of the threshold even a trivial callee is left alone, if it makes calls itself.
+const COLD_SHARE: f32 = 0.25;
 
 /// Benefit for each node. It is finite for every candidate, and never falls as frequency rises.
 pub(super) fn priority(candidate: &Candidate) -> f32 {
@@ -38,18 +39,25 @@ pub(super) fn priority(candidate: &Candidate) -> f32 {
 
 pub(super) struct Priority {
     options: Options,
+    /// The threshold in an empty graph, and the option that set it.
+    least: (f32, &'static str),
     /// The least priority that this round takes.
     bar: f32,
 }
 
 impl Priority {
-    pub fn new(options: Options) -> Priority {
-        Priority { options, bar: FIRST_ROUND_PRIORITY }
+    pub fn new(options: Options, hurried: bool) -> Priority {
+        let least = if hurried && options.hurried_inline_priority > options.min_inline_priority {
+            (options.hurried_inline_priority, "HurriedInlinePriority")
+        } else {
+            (options.min_inline_priority, "MinInlinePriority")
+        };
+        Priority { options, least, bar: FIRST_ROUND_PRIORITY }
     }
 
     fn threshold(&self, spent: u32) -> f32 {
         let fullness = spent as f32 / self.options.node_budget.max(1) as f32;
-        self.options.min_inline_priority * (THRESHOLD_DOUBLINGS * fullness.min(1.0)).exp2()
+        self.least.0 * (THRESHOLD_DOUBLINGS * fullness.min(1.0)).exp2()
     }
 
     /// What one round may spend: half of what is left, so that what it uncovers can compete for the rest.
@@ -69,14 +77,15 @@ impl Policy for Priority {
         if candidate.forced {
             return Verdict::Free(Why::plain("forced"));
         }
-        if cost <= options.trivial_cost && (candidate.calls == 0 || priority >= COLD_PRIORITY) {
+        if cost <= options.trivial_cost && (candidate.calls == 0 || priority >= COLD_SHARE * self.least.0) {
             return Verdict::Free(Why::measured("trivial", cost, "TrivialCost", options.trivial_cost));
         }
-        let weighed = |text, spent| Why::measured(text, priority, "MinInlinePriority", self.threshold(spent));
+        let weighed = |text, spent| Why::measured(text, priority, self.least.1, self.threshold(spent));
         let budgeted = |spent| Why::measured("over the node budget", spent + cost, "NodeBudget", options.node_budget);
-        // Only the count at the start of a round is exact, so only it can refuse.
-        if priority < self.threshold(growth.spent_at_start) {
-            return Verdict::Refuse(weighed("too little benefit for its size", growth.spent_at_start));
+        // Of the nodes that this round has made, half may be dead already.
+        let surely_spent = growth.spent_at_start.midpoint(growth.spent);
+        if priority < self.threshold(surely_spent) {
+            return Verdict::Refuse(weighed("too little benefit for its size", surely_spent));
         }
         if growth.spent_at_start + cost > options.node_budget {
             return Verdict::OverBudget(budgeted(growth.spent_at_start));
@@ -85,7 +94,8 @@ impl Policy for Priority {
         if spent_this_round > 0 && spent_this_round + cost > self.allowance(growth) {
             return Verdict::Postpone { priority, why: budgeted(growth.spent) };
         }
-        if priority < self.bar || priority < self.threshold(growth.spent) {
+        let is_contested = growth.spent as f32 > UNCONTESTED_SHARE * options.node_budget as f32;
+        if is_contested && priority < self.bar.max(self.threshold(growth.spent)) {
             return Verdict::Postpone { priority, why: weighed("too little benefit for its size", growth.spent) };
         }
         Verdict::Inline(weighed("worth its size", growth.spent))
@@ -155,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_spent_budget_still_takes_trivial_and_forced_callees() {
-        let policy = Priority::new(Options::default());
+        let policy = Priority::new(Options::default(), false);
         let growth = Growth { spent: 1 << 20, spent_at_start: 1 << 20, ..Growth::default() };
         let verdict =
             |cost, forced| policy.decide(&Candidate { cost, forced, frequency: 1e6, ..Candidate::default() }, &growth);

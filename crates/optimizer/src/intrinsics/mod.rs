@@ -137,7 +137,7 @@ pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsi
         ("reflect/Array", "getLength") => arrays::length,
         ("System", "arraycopy") => arrays::copy,
         ("invoke/MethodHandleImpl", "isCompileConstant") => objects::is_constant,
-        ("invoke/MethodHandleImpl", "profileBoolean") => |x| x.give(x.argument(0)),
+        ("invoke/MethodHandleImpl", "profileBoolean") => objects::profile_boolean,
         ("misc/Unsafe", "allocateInstance") => objects::allocate_instance,
         ("misc/Unsafe", "fullFence" | "loadFence" | "storeFence" | "storeStoreFence") => unsafe_access::fence,
         ("misc/Unsafe", name) if is_object && unsafe_access::parse(name).is_some() => unsafe_access::access,

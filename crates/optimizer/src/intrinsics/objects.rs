@@ -68,6 +68,29 @@ pub(super) fn is_constant(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     x.give(answer)
 }
 
+/// A `guardWithTest` counts its test's outcomes in an array of its own, since its code is shared with all the others.
+pub(super) fn profile_boolean(x: &mut Expander<'_, '_>) -> Option<Expansion> {
+    let (vm, outcome) = (x.b.cx.vm, x.argument(0));
+    let Some(counters) = x.b.graph.as_object(x.argument(1)).filter(|&it| vm.array_length(it) == 2) else {
+        return DECLINED;
+    };
+    let count = |outcome: u32| vm.read(Some(counters), object::ARRAY_DATA as u32 + 4 * outcome, Storage::Int);
+    let only = match [0, 1].map(count) {
+        [Constant::Int(0), Constant::Int(1..)] => true,
+        [Constant::Int(1..), Constant::Int(0)] => false,
+        _ => return x.give(outcome),
+    };
+    if !x.b.cx.request.speculate || x.b.outcome(outcome).is_some() {
+        return x.give(outcome);
+    }
+    // This bet may be made again after it has failed for another handle: the failure changes that handle's counts.
+    let (bet, is_false) =
+        (x.b.cx.speculation(x.call.origin, Reason::Intrinsic), x.b.compare_with(Comparison::Equal, outcome, 0));
+    x.b.guard(is_false, !only, bet)?;
+    let outcome = x.b.graph.int(only.into());
+    x.give(outcome)
+}
+
 pub(super) fn allocate_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let Some(class) = x.b.class_behind(x.argument(1)).and_then(|class| x.b.as_class(class)) else { return DECLINED };
     let info = x.b.cx.vm.class(class);

@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use sunda_classfile::{self as classfile, Bci, Condition, Instruction, Operands};
 use sunda_ir::{Comparison, Constant, Kind, NodeId, Op, Reason, Speculation, Switch, Weight};
 
@@ -16,6 +17,9 @@ const PRIOR_COUNT_OF_THROW: f32 = 1e-5;
 /// How often a loop that has never run is taken to go round.
 const DEFAULT_TRIPS: f32 = 10.0;
 const MOST_TRIPS: f32 = 1e4;
+
+/// Where a switch goes, or the bet that it never goes there.
+type Way = Result<Bci, Speculation>;
 
 impl Parser<'_, '_> {
     /// The count of each way of the instruction at `bci`, if the method has a profile.
@@ -120,30 +124,43 @@ impl Parser<'_, '_> {
         let count = |position: usize| counts.get(position).copied().unwrap_or(0);
         let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
         let range = self.b.range(value);
-        let mut successors = vec![(switch.default, count(0))];
-        let mut positions = rustc_hash::FxHashMap::from_iter([(switch.default, 0)]);
+        let keys = || switch.cases(self.code).enumerate().filter(|(_, case)| range.contains(case.0.into()));
+        let mut taken = FxHashMap::from_iter([(switch.default, count(0))]);
+        for (case, (_, target)) in keys() {
+            let sum = taken.entry(target).or_default();
+            *sum = sum.saturating_add(count(1 + case));
+        }
+        // The ways that were never taken share one successor, which deoptimizes.
+        let way = |target: Bci| {
+            let is_pruned = taken[&target] == 0 && range.constant().is_none();
+            is_pruned.then(|| self.bet_never_taken(total, target)).flatten().map_or(Ok(target), Err)
+        };
+        let mut ways = vec![way(switch.default)];
+        let mut positions = FxHashMap::from_iter([(ways[0], 0)]);
         let mut cases = Vec::new();
-        for (case, (key, target)) in
-            switch.cases(self.code).enumerate().filter(|(_, case)| range.contains(case.0.into()))
-        {
-            let position = *positions.entry(target).or_insert(successors.len());
-            successors.extend((position == successors.len()).then_some((target, 0)));
-            successors[position].1 = successors[position].1.saturating_add(count(1 + case));
+        for (key, way) in keys().map(|(_, (key, target))| (key, way(target))) {
+            let position = *positions.entry(way).or_insert(ways.len());
+            ways.extend((position == ways.len()).then_some(way));
             cases.extend((position > 0).then_some((key, position as u32)));
         }
-        if cases.is_empty() {
-            return self.jump(switch.default);
-        }
-        let weights: Vec<f32> = successors.iter().map(|&(target, count)| self.weight(count, target)).collect();
+        let weight = |way: &Way| way.map_or(PRIOR_COUNT_OF_THROW, |target| self.weight(taken[&target], target));
+        let weights: Vec<f32> = ways.iter().map(weight).collect();
         let sum: f32 = weights.iter().sum();
-        let probabilities = weights.iter().map(|weight| Weight::new(weight / sum)).collect();
-        let paths = self.b.switch(value, Rc::new(Switch { cases, probabilities }));
-        for (path, (target, count)) in paths.into_iter().zip(successors) {
-            self.b.resume(path).and_then(|()| {
-                match self.bet_never_taken(total, target).filter(|_| count == 0 && range.constant().is_none()) {
-                    Some(bet) => self.b.deoptimize(bet),
-                    None => self.jump(target),
-                }
+        let paths = match cases[..] {
+            [] => vec![Some(self.b.path.clone())],
+            [(key, _)] => {
+                let matches = self.b.compare_with(Comparison::Equal, value, key.into());
+                self.b.branch(matches, weights[1] / sum).into_iter().rev().collect()
+            }
+            _ => {
+                let probabilities = weights.iter().map(|weight| Weight::new(weight / sum)).collect();
+                self.b.switch(value, Rc::new(Switch { cases, probabilities }))
+            }
+        };
+        for (path, way) in paths.into_iter().zip(ways) {
+            self.b.resume(path).and_then(|()| match way {
+                Ok(target) => self.jump(target),
+                Err(bet) => self.b.deoptimize(bet),
             });
         }
         None

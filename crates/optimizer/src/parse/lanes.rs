@@ -15,6 +15,8 @@ use crate::builder::{Arrival, Path};
 
 /// The most copies of any instruction.
 const MOST_LANES: usize = 4;
+/// The same where the lanes differ only in a constant that is about to be tested, since each test then folds.
+const MOST_TESTED_LANES: usize = 16;
 /// A local keeps lanes apart only if it is dead this many bytes further on.
 const LONGEST_TAIL: Bci = 100;
 /// The nodes that lanes may make before they are merged whatever they hold.
@@ -32,6 +34,11 @@ pub(super) type Lane = (Path, Slots);
 enum Trait {
     Unescaped(usize, Option<ClassId>),
     Tested(NodeId),
+}
+
+/// The traits that come from objects.
+fn objects(traits: &[Trait]) -> &[Trait] {
+    if let [objects @ .., Trait::Tested(_)] = traits { objects } else { traits }
 }
 
 impl Parser<'_, '_> {
@@ -130,7 +137,10 @@ impl Parser<'_, '_> {
         }
         let frequency = |lanes: &[Lane]| lanes.iter().map(|lane| lane.0.frequency).sum::<f32>();
         groups.sort_by(|a, b| frequency(&b.1).total_cmp(&frequency(&a.1)));
-        let rarest = groups.split_off(groups.len().min(MOST_LANES));
+        let mut kinds_of_object: Vec<_> = groups.iter().map(|group| objects(&group.0)).collect();
+        kinds_of_object.dedup();
+        let most = if kinds_of_object.len() == 1 { MOST_TESTED_LANES } else { MOST_LANES };
+        let rarest = groups.split_off(groups.len().min(most));
         groups.last_mut().expect("there are lanes").1.extend(rarest.into_iter().flat_map(|group| group.1));
         self.split_at = (groups.len() > 1).then(|| self.split_at.unwrap_or(made));
         let merged = groups
@@ -141,7 +151,9 @@ impl Parser<'_, '_> {
 
     fn traits(&self, (path, slots): &Lane, with_objects: bool) -> SmallVec<[Trait; 4]> {
         let live = self.shape.live_locals(&self.info, self.bci);
-        let later = self.flow.blocks.iter().position(|block| block.start >= self.bci + LONGEST_TAIL);
+        let beyond = Some(self.bci + LONGEST_TAIL).filter(|&bci| (bci as usize) < self.code.bytes.len());
+        let later = beyond.map(|bci| self.flow.blocks.containing(bci - 1) + 1);
+        let later = later.filter(|&block| block < self.flow.blocks.len());
         // Every lane ends at the header of the loop that it is in.
         let in_loop = |block: BlockId| self.shape.in_loop[block];
         let later = later.filter(|&later| in_loop(later) || !in_loop(self.flow.blocks.containing(self.bci)));

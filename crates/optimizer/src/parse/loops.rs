@@ -13,6 +13,8 @@ use crate::builder::Path;
 
 /// The most iterations that are peeled from a walk over new objects.
 const MOST_PEELS: usize = 16;
+/// The most that are peeled from a loop that only sometimes starts again.
+const MOST_RESTARTS: usize = 3;
 /// The longest new array whose loop is unrolled.
 const LONGEST_UNROLLED_ARRAY: i64 = 8;
 /// The most instructions that any other loop is unrolled to, what a call counts as, and how often the loop must run.
@@ -59,10 +61,12 @@ impl Parser<'_, '_> {
         let entries = std::mem::take(&mut self.pending[shape.header]);
         self.merge_at_header(shape, entries)?;
         let (first_node, made) = (NodeId(self.b.graph.node_count() as u32), self.b.graph.code_node_count());
-        for _ in 0..MOST_PEELS {
+        for peeled in 0..MOST_PEELS {
             // A walk along objects that this graph made unrolls completely, and shows each one's class.
             let walks = |&local: &usize| self.b.is_allocation(self.slots[local]) && self.slots[local] < first_node;
-            let worthwhile = shape.links.iter().any(walks) || self.counts_briefly(shape);
+            let worthwhile = shape.links.iter().any(walks)
+                || self.counts_briefly(shape)
+                || peeled < MOST_RESTARTS && trips > 1.0 && trips < 2.0 && self.restarts_with_constants(shape);
             if !worthwhile || self.b.graph.code_node_count() - made > MOST_PEELED_NODES {
                 break;
             }
@@ -70,6 +74,15 @@ impl Parser<'_, '_> {
             self.merge_at_header(shape, back_edges)?;
         }
         Some(())
+    }
+
+    /// Whether all that a loop carries is a constant that it does not count with, as in a pattern switch that starts
+    /// again after a failed `when`. Each peeled trip then folds its tests.
+    fn restarts_with_constants(&self, shape: &LoopShape) -> bool {
+        let assigned =
+            self.slots.iter().zip(&shape.assigns).filter_map(|(value, &assigned)| value.get().filter(|_| assigned));
+        let mut carried = assigned.peekable();
+        !shape.counts && carried.peek().is_some() && carried.all(|value| self.b.graph.as_integer(value).is_some())
     }
 
     /// Whether few trips are left, so that unrolling them all makes the loop's indices constants. That is always worth

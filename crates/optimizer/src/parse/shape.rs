@@ -26,6 +26,8 @@ pub(crate) struct LoopShape {
     pub assigns: Vec<bool>,
     /// The locals that the loop sets from a field, as `p = p.next` does.
     pub links: Vec<usize>,
+    /// Whether it increments any local.
+    pub counts: bool,
 }
 
 type Locals = SmallVec<[bool; 16]>;
@@ -123,17 +125,18 @@ impl Decomposer<'_> {
     fn describe_loop(&mut self, blocks: Vec<BlockId>) -> LoopShape {
         let mut assigns = vec![false; self.code.max_locals as usize];
         let mut links = Vec::new();
-        let mut from_field = false;
+        let (mut from_field, mut counts) = (false, false);
         for (_, instruction) in blocks.iter().flat_map(|&block| self.flow.blocks[block].instructions(self.code)) {
             if let Instruction::Store { local, .. } | Instruction::Increment { local, .. } = instruction {
                 assigns[local as usize] = true;
                 links.extend(from_field.then_some(local as usize));
             }
+            counts |= matches!(instruction, Instruction::Increment { .. });
             from_field = matches!(instruction, Instruction::GetField(_))
                 || from_field && matches!(instruction, Instruction::CheckCast(_));
         }
         // The blocks that are still unplaced come after this loop, so none of them reaches into it.
-        LoopShape { header: blocks[0], body: self.decompose(&blocks[1..]), blocks, assigns, links }
+        LoopShape { header: blocks[0], body: self.decompose(&blocks[1..]), blocks, assigns, links, counts }
     }
 }
 

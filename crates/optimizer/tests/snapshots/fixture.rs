@@ -16,6 +16,7 @@ pub struct Fixture {
     options: Options,
     pub with_states: bool,
     pub speculate: bool,
+    pub hurried: bool,
     pub osr_bci: Option<u32>,
 }
 
@@ -50,7 +51,14 @@ pub fn java(body: &str) -> Fixture {
     javac(&source);
     let mut options = Options::default();
     options.verify_graphs = true;
-    Fixture { vm: MockVm::new(directory, &home), options, with_states: false, speculate: true, osr_bci: None }
+    Fixture {
+        vm: MockVm::new(directory, &home),
+        options,
+        with_states: false,
+        speculate: true,
+        hurried: false,
+        osr_bci: None,
+    }
 }
 
 impl Fixture {
@@ -93,6 +101,7 @@ impl Fixture {
             profile: self.vm.profile(method),
             osr_bci: self.osr_bci,
             speculate: self.speculate,
+            hurried: self.hurried,
             may_request_profiles: true,
             detail: Detail::Decisions,
         };

@@ -9,9 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use sunda_abi::object::FIELDS;
 use sunda_classfile::{BasicType, Bci, ClassFile, Flow, Instruction, ParseOptions, descriptor};
 use sunda_ir::{ClassId, Constant, MethodId, ObjectId, ProfileId, Reason, Speculation, Storage};
-use sunda_optimizer::{
-    ClassInfo, FieldInfo, HandleProfile, Initialization, Link, MethodInfo, TypeProfile, Vm, storage_of,
-};
+use sunda_optimizer::{ClassInfo, FieldInfo, Initialization, Link, MethodInfo, TypeProfile, Vm, storage_of};
 use tempfile::TempDir;
 
 /// A method's id is its class's times this, plus its position. A static's address is made in the same way.
@@ -313,8 +311,8 @@ impl Vm for MockVm {
         self.profiles[&MethodId(profile.0)].types.clone()
     }
 
-    fn handles(&self, _: ProfileId, _: Bci) -> HandleProfile {
-        HandleProfile::None
+    fn handles(&self, _: ProfileId, _: Bci) -> Vec<ObjectId> {
+        Vec::new()
     }
 
     fn has_failed(&self, speculation: Speculation) -> bool {

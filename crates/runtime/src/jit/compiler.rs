@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sunda_codegen::{Backend, CodeSpace, CodegenError, Installer};
 use sunda_ir::{MethodId, ProfileId};
@@ -17,6 +17,10 @@ use super::{jit, log, options};
 use crate::class::Method;
 use crate::thread::Thread;
 use crate::vm;
+
+/// Beyond either of these, a method's first compilation is hurried.
+const LEISURELY_TIME: Duration = Duration::from_millis(200);
+const LEISURELY_BACKLOG: usize = 6;
 
 /// Why a compilation installed nothing.
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +63,7 @@ pub struct Compiler {
     /// Made on first use.
     tools: Option<(Backend, Installer)>,
     compilations: u32,
+    time_spent: Duration,
 }
 
 pub fn is_chosen(patterns: &[Pattern], method: &Method) -> bool {
@@ -67,7 +72,12 @@ pub fn is_chosen(patterns: &[Pattern], method: &Method) -> bool {
 
 impl Compiler {
     pub fn new() -> Compiler {
-        Compiler { tools: None, compilations: 0 }
+        Compiler { tools: None, compilations: 0, time_spent: Duration::ZERO }
+    }
+
+    /// Whether methods are waiting, or the program is large enough that they will be.
+    fn is_pressed(&self) -> bool {
+        self.time_spent > LEISURELY_TIME || jit().queue.targets().len() > LEISURELY_BACKLOG
     }
 
     /// Returns false if the target is not worth trying again. A fault in the compiler costs only this compilation.
@@ -84,6 +94,7 @@ impl Compiler {
         if let Some(fault) = result.as_ref().err().filter(|setback| setback.is_fault()) {
             eprintln!("warning: {} stays in baseline code: {fault}", log::describe(target));
         }
+        self.time_spent += started.elapsed();
         let record = Compilation {
             id: self.compilations,
             method: log::name(target.method()),
@@ -117,6 +128,7 @@ impl Compiler {
             profile: Some(ProfileId(target.profile.0)),
             osr_bci: target.osr_bci,
             speculate,
+            hurried: tiering::hurries(target, self.is_pressed()),
             may_request_profiles,
             detail,
         };

@@ -21,7 +21,7 @@ use sunda_optimizer::TypeProfile;
 use super::jit;
 use crate::class::{Class, Method};
 use crate::machine::MetadataSpace;
-use crate::object::{Handle, Root, WeakRoot};
+use crate::object::{Handle, WeakRoot};
 use crate::vm;
 
 /// How deep a tree of contexts may be.
@@ -31,6 +31,8 @@ const MAX_TREE_BYTES: u32 = 512 << 10;
 const MAX_CONTEXT_BYTES: u32 = 48 << 20;
 /// How many times a method may appear on a path through the tree before it counts as recursive.
 const MAX_REPEATS: usize = 4;
+/// How many handles one site tells apart.
+const MAX_HANDLES: usize = 8;
 
 /// A profile, by its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,8 +54,8 @@ pub struct Contexts {
     /// By root.
     tree_bytes: FxHashMap<Profile, u32>,
     total_bytes: u32,
-    /// The root behind each handle cell, in contexts or not.
-    handles: FxHashMap<u32, WeakRoot>,
+    /// What each handle cell has seen, in contexts or not. The cell itself holds only the first.
+    handles: FxHashMap<u32, Vec<WeakRoot>>,
 }
 
 impl Contexts {
@@ -163,10 +165,14 @@ impl Profile {
         types
     }
 
-    /// The [`HandleCell::root`] of a call on a handle, and zero for any other instruction.
-    pub fn handle_root(self, bci: Bci) -> u32 {
+    /// See [`Vm::handles`](sunda_optimizer::Vm::handles). The thread must be running.
+    pub fn handles(self, bci: Bci) -> Vec<Handle> {
         let cell = self.cell(bci).filter(|(_, kind)| *kind == CellKind::HandleCall);
-        cell.map_or(0, |(cell, _)| word(cell + size_of::<CallCell>() as u32, offset!(HandleCell, root)).load(Acquire))
+        let cell = cell.map(|(cell, _)| cell + size_of::<CallCell>() as u32);
+        let Some(cell) = cell.filter(|&cell| word(cell, offset!(HandleCell, root)).load(Acquire) > MANY_HANDLES) else {
+            return Vec::new();
+        };
+        jit().contexts.lock().handles.get(&cell).into_iter().flatten().filter_map(WeakRoot::get).collect()
     }
 
     /// The context that calls of `target` from `bci` record into.
@@ -241,15 +247,16 @@ pub fn new_context(caller: Profile, cell: u32, target: &'static Method) -> Optio
 /// [`Helper::ProfileHandle`](sunda_abi::Helper::ProfileHandle)
 pub fn profile_handle(cell: u32, handle: Handle) {
     let root = word(cell, offset!(HandleCell, root));
-    match root.load(Acquire) {
-        0 => {
-            let handles = &mut jit().contexts.lock().handles;
-            root.store(handles.entry(cell).or_insert_with(|| WeakRoot::new(handle)).cell(), Release);
-        }
-        MANY_HANDLES => {}
-        seen if Root::read(seen) == Some(handle) => {}
-        _ => root.store(MANY_HANDLES, Relaxed),
+    let all = &mut jit().contexts.lock().handles;
+    let seen = all.entry(cell).or_default();
+    if seen.iter().any(|known| known.get() == Some(handle)) {
+        return;
     }
+    if seen.len() == MAX_HANDLES {
+        return root.store(MANY_HANDLES, Relaxed);
+    }
+    seen.push(WeakRoot::new(handle));
+    root.store(seen[0].cell(), Release);
 }
 
 /// Frees the contexts of dead methods and all beneath them, and takes dead classes out of the profiles that remain.

@@ -44,12 +44,14 @@ impl Sampler {
         let mut profiles = Vec::new();
         let mut busy = vm().world.threads();
         busy.retain(|thread| thread.is_running() && !std::ptr::eq(&**thread, Thread::current()));
+        let mut found_hurried = false;
         if !busy.is_empty() {
-            vm().world.stop(|_| busy.iter().for_each(|thread| sample_stack(thread, true, &mut profiles)));
+            vm().world.stop(|_| busy.iter().for_each(|it| found_hurried |= sample_stack(it, true, &mut profiles)));
         }
         let promotes = options().mode == Mode::Background;
         let targets: Vec<Target> = profiles.into_iter().filter(|_| promotes).filter_map(tiering::sampled).collect();
-        self.period = if targets.is_empty() { (self.period * 9 / 8).min(LONGEST_PERIOD) } else { SHORTEST_PERIOD };
+        let is_settled = targets.is_empty() && !found_hurried;
+        self.period = if is_settled { (self.period * 9 / 8).min(LONGEST_PERIOD) } else { SHORTEST_PERIOD };
         targets
     }
 }
@@ -63,16 +65,17 @@ pub fn sample_own_stack() {
     }
 }
 
-/// Adds the profiles of the baseline frames near the top of a stack. A timed sample stops the world.
-fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) {
-    let (mut depth, mut blames_callers) = (0, true);
+/// Adds the profiles of the baseline frames near the top of a stack. A timed sample stops the world, and says
+/// whether it found hurried code.
+fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) -> bool {
+    let (mut depth, mut blames_callers, mut found_hurried) = (0, true, false);
     thread.visit_frames(|frame, _| {
         match OptimizedCode::of(frame) {
             Some(code) if is_timed && options().stress_deoptimization => {
                 tiering::retire(code, tiering::Cause::Blameless("stress"));
                 code.patch_return_points();
             }
-            Some(_) => {}
+            Some(code) => found_hurried |= is_timed && tiering::sampled_optimized(code, depth),
             None => {
                 // SAFETY: a frame that is not optimized is a baseline frame, which holds its profile there.
                 let profile = Profile(unsafe { *frame.at::<u32>(PROFILE) });
@@ -87,4 +90,5 @@ fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) {
         depth += 1;
         if depth < SAMPLE_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
+    found_hurried
 }

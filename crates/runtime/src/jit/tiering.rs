@@ -52,6 +52,9 @@ const PROMOTING_SAMPLES: u32 = 3;
 /// The invocations or backward jumps that such a method must still have made.
 const PROMOTED_INVOCATIONS: u32 = 4;
 const PROMOTED_BACKEDGES: u32 = 256;
+/// The weight of samples at which hurried code is compiled in full. One in its callees weighs one, and one in itself more.
+const TIME_TO_UPGRADE: u32 = 12;
+const OWN_SAMPLE_WEIGHT: u32 = 4;
 
 /// What to compile.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +88,9 @@ struct Tier {
     refused: Vec<Target>,
     /// See [`classes_in_locals`].
     local_classes: Vec<Option<ClassId>>,
+    /// Whether the whole method was last compiled in a hurry, and the weight of the samples found in such code.
+    is_hurried: bool,
+    hurried_time: u32,
     retirements: u32,
     splits: u32,
     /// While calling contexts are being recorded: each split site, and its count when it was split.
@@ -264,6 +270,34 @@ pub fn sampled(profile: Profile) -> Option<Target> {
 /// A queued compilation's heat, which keeps rising for as long as baseline code is doing its work.
 pub fn heat(target: Target) -> u64 {
     tier(target.profile.root().method()).heat
+}
+
+/// Decides whether a compilation hurries, given whether the compiler is short of time. Code for a loop never does,
+/// since a frame may stay in it for good.
+pub fn hurries(target: Target, is_pressed: bool) -> bool {
+    if target.osr_bci.is_some() {
+        return false;
+    }
+    let mut tier = tier(target.method());
+    tier.is_hurried = is_pressed && options().mode == Mode::Background && tier.hurried_time < TIME_TO_UPGRADE;
+    tier.is_hurried
+}
+
+/// Takes note that time is passing in optimized code, `depth` frames from the top of a stack. Hurried code that has
+/// used enough is retired, to be compiled in full. Says whether the code was hurried.
+pub fn sampled_optimized(code: &OptimizedCode, depth: usize) -> bool {
+    let mut tier = tier(code.target.method());
+    if !tier.is_hurried || code.target.osr_bci.is_some() || code.retired.load(Relaxed) {
+        return false;
+    }
+    // A thread stops on entry to a method, so the time may be its caller's.
+    tier.hurried_time += if depth < 2 { OWN_SAMPLE_WEIGHT } else { 1 };
+    if tier.hurried_time >= TIME_TO_UPGRADE {
+        drop(tier);
+        retire(code, Cause::Blameless("hot enough to compile in full"));
+        self::tier(code.target.method()).samples = PROMOTING_SAMPLES;
+    }
+    true
 }
 
 /// Whether a compilation may speculate, and whether it may ask for calling contexts.

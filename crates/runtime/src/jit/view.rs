@@ -3,12 +3,11 @@
 use std::cell::Cell;
 
 use smallvec::SmallVec;
-use sunda_abi::profile::MANY_HANDLES;
 use sunda_abi::{Dispatch, Shape};
 use sunda_classfile::{Annotations, BasicType, Bci, Instruction, InvokeKind, Polymorphic};
 use sunda_codegen::{Embedded, Linker, Selector};
 use sunda_ir::{ClassId, Constant, MethodId, ObjectId, ProfileId, Speculation, Storage};
-use sunda_optimizer::{ClassInfo, FieldInfo, HandleProfile, Initialization, Link, MethodInfo, TypeProfile, Vm};
+use sunda_optimizer::{ClassInfo, FieldInfo, Initialization, Link, MethodInfo, TypeProfile, Vm};
 
 use super::assumptions::{selected, unique_target};
 use super::constants::Constants;
@@ -289,14 +288,8 @@ impl Vm for View {
         })
     }
 
-    fn handles(&self, profile: ProfileId, bci: Bci) -> HandleProfile {
-        match Profile(profile.0).handle_root(bci) {
-            0 => HandleProfile::None,
-            MANY_HANDLES => HandleProfile::Many,
-            cell => self.with_heap(|constants| {
-                Root::read(cell).map_or(HandleProfile::None, |handle| HandleProfile::One(constants.number(handle)))
-            }),
-        }
+    fn handles(&self, profile: ProfileId, bci: Bci) -> Vec<ObjectId> {
+        self.with_heap(|constants| Profile(profile.0).handles(bci).into_iter().map(|it| constants.number(it)).collect())
     }
 
     fn class_in_local(&self, local: usize) -> Option<ClassId> {
