@@ -51,7 +51,7 @@ pub struct CallCell {
 #[repr(C)]
 pub struct TypeCell {
     pub nulls: u32,
-    /// Objects whose class found no free row.
+    /// Objects whose class found no row. Each takes one from some row's count, and takes over a row that reaches zero.
     pub others: u32,
     pub rows: [TypeRow; TYPE_ROWS],
 }

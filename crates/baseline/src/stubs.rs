@@ -118,7 +118,20 @@ impl Generator {
                 ; next:
             );
         }
-        emit!(self.assembler; inc DWORD [r10 + cell + offset!(TypeCell, others)]; counted:);
+        // Each miss wears down one row in turn and takes it once it is empty, so early rare classes give way.
+        emit!(self.assembler
+            ; mov [rsp - 8], rcx
+            ; mov ecx, [r10 + cell + offset!(TypeCell, others)]
+            ; inc DWORD [r10 + cell + offset!(TypeCell, others)]
+            ; and ecx, TYPE_ROWS as i32 - 1
+            ; dec DWORD [r10 + rcx * 8 + rows + offset!(TypeRow, count)]
+            ; jg BYTE >kept
+            ; mov [r10 + rcx * 8 + rows + offset!(TypeRow, class)], r11d
+            ; mov DWORD [r10 + rcx * 8 + rows + offset!(TypeRow, count)], 1
+            ; kept:
+            ; mov rcx, [rsp - 8]
+            ; counted:
+        );
     }
 
     /// Sets the zero flag if the class in `r11d` is a subtype of that in `supertype`. Leaves the table entry in `entry`.

@@ -206,7 +206,7 @@ options! {
     "TrivialCost" trivial_cost: u32 = 10,
     /// priority: the most receiver classes that one site tests for.
     "MaxReceivers" max_receivers: u32 = 8,
-    /// priority: the least share of a site's receivers that earns a test.
+    /// priority: the least share of a site's receivers that earns a test, if not all can be tested for.
     "MinReceiverShare" min_receiver_share: f32 = 0.05,
     /// c2: the bytes of a callee that is always small enough.
     "MaxTrivialSize" max_trivial_size: u32 = 6,

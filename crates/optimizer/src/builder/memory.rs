@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use sunda_abi::object;
 use sunda_classfile::descriptor;
 use sunda_ir::{
@@ -127,6 +128,8 @@ pub(super) struct Available {
     finals: Scoped<Address, NodeId>,
     /// The new objects and phis that have been stored or passed on.
     pub escaped: Scoped<NodeId, ()>,
+    /// The new objects that have been given a new object to hold.
+    holders: FxHashSet<NodeId>,
     pub anchored: Scoped<(Op, [NodeId; 2]), NodeId>,
 }
 
@@ -135,6 +138,7 @@ impl Available {
         self.loads.clear();
         self.finals.clear();
         self.escaped.clear();
+        self.holders.clear();
         self.anchored.clear();
     }
 }
@@ -148,6 +152,11 @@ impl Builder<'_> {
     /// Whether a value is an object that this graph allocates.
     pub fn is_allocation(&self, value: NodeId) -> bool {
         value != NodeId::NONE && matches!(self.graph.op(value), Op::New { .. } | Op::NewArray(_))
+    }
+
+    /// Whether a value is a new object that holds another, as an iterator over a new collection does.
+    pub fn holds_allocation(&self, value: NodeId) -> bool {
+        self.available.holders.contains(&value)
     }
 
     /// Whether two references are certainly different objects.
@@ -429,6 +438,7 @@ impl Builder<'_> {
         let checkpoint = self.path.checkpoint.filter(|&checkpoint| fresh && base > checkpoint);
         let store = self.append(Op::Store(access, order), &[memory, base, index, value], Type::Void);
         self.path.checkpoint = checkpoint;
+        self.available.holders.extend((fresh && self.is_allocation(value)).then_some(base));
         let is_final = self.cx.field(access.location).is_some_and(|field| field.info.is_final);
         if is_final && (access.location.is_final() || fresh && access.storage.kind() == Kind::Reference) {
             self.available.finals.insert(address, store, value);

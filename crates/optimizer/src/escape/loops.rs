@@ -7,6 +7,7 @@
 use rustc_hash::FxHashSet;
 use sunda_ir::{BlockId, Location, LoopId, NodeId, Op, Type};
 
+use super::objects::Existence;
 use super::{Analysis, Cause, Heap, Object, ObjectId, Source, State};
 use crate::builder::{Builder, OpenLoop};
 use crate::rewrite::Rewriter;
@@ -173,7 +174,12 @@ impl Analysis {
     /// Brings objects into a loop, where they are live until its end.
     fn carry(&mut self, before: &Heap, objects: &[ObjectId], latch: BlockId) {
         for (id, state) in objects.iter().filter_map(|&id| Some((id, before.get(id)?))) {
-            self.attempt.heap.insert(id, state.clone());
+            let mut state = state.clone();
+            // The next trip would not know that this one had allocated it.
+            if let Existence::Perhaps { tested_below, .. } = &mut state.existence {
+                *tested_below = 0.0;
+            }
+            self.attempt.heap.insert(id, state);
             let object = self.object_mut(id);
             object.kept_until = object.kept_until.max(latch);
         }

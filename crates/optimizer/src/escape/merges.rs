@@ -15,6 +15,9 @@ use super::{Analysis, Cause, Heap, Object, ObjectId, Source, State};
 use crate::builder::{Builder, Path};
 use crate::rewrite::Rewriter;
 
+/// A use is rare if it runs less often than this share of the merge before it.
+const RARE_SHARE: f32 = 0.5;
+
 /// A value after the merge.
 #[derive(Clone, Copy)]
 enum Merged {
@@ -36,6 +39,8 @@ struct Joined {
     is_real: bool,
     /// The merges at which it was not allocated, although it might have been.
     merges: Vec<BlockId>,
+    /// It may have existed before the loop around this merge began, so the loop cannot be the one to allocate it.
+    is_from_outside_loop: bool,
     /// Which fields have the right value on the paths where it exists.
     readable: Vec<bool>,
 }
@@ -96,6 +101,7 @@ impl Analysis {
                     Existence::Perhaps {
                         existing,
                         merges: joined.merges,
+                        tested_below: if joined.is_from_outside_loop { 0.0 } else { r.b.path.frequency * RARE_SHARE },
                         readable: layout.fields.iter().zip(joined.readable).map(memory).collect(),
                     }
                 }
@@ -163,6 +169,7 @@ impl Merge<'_, '_> {
                 existing: None,
                 is_real: false,
                 merges: Vec::new(),
+                is_from_outside_loop: false,
                 readable: Vec::new(),
             });
         } else if claims.iter().any(|&claim| claim != Some(id)) {
@@ -244,6 +251,8 @@ impl Merge<'_, '_> {
         };
         let merges: BTreeSet<BlockId> = states.iter().flat_map(deferred_at).collect();
         self.plan.objects[index].merges = merges.into_iter().collect();
+        self.plan.objects[index].is_from_outside_loop =
+            states.iter().any(|state| matches!(state.existence, Existence::Perhaps { tested_below: 0.0, .. }));
         let object = &self.analysis.attempt.objects[&id];
         let (field_count, cause) =
             (object.layout.fields.len(), object.cause.unwrap_or(Cause::Merge(self.b.graph.origin)));

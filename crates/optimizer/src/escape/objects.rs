@@ -11,6 +11,9 @@ use sunda_ir::{
 use super::{Analysis, Cause};
 use crate::builder::{Address, Builder};
 
+/// How often an object that has escaped on some paths is taken not to have.
+const MISSING_PROBABILITY: f32 = 0.9;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ObjectId(pub u32);
 
@@ -53,6 +56,9 @@ pub(super) enum Existence {
         existing: NodeId,
         merges: Vec<BlockId>,
         readable: Vec<NodeId>,
+        /// A use that runs less often than this tests whether the object exists, and allocates it if not. Any other
+        /// use would rather that it had been allocated before the merges.
+        tested_below: f32,
     },
     Yes(NodeId),
 }
@@ -229,14 +235,19 @@ impl Analysis {
         for id in self.reachable(b, &self.attempt.heap, [root]) {
             let object = match self.attempt.heap.get(id).cloned() {
                 Some(State { existence: Existence::Yes(_), .. }) => continue,
-                Some(State { existence: Existence::Perhaps { existing, merges, .. }, .. }) => {
-                    merges.into_iter().for_each(|merge| self.regret_at(merge, id, cause));
-                    existing
+                Some(State {
+                    existence: Existence::Perhaps { existing, merges, tested_below, .. }, fields, ..
+                }) => {
+                    let is_complete = fields.iter().all(|&field| self.id_of(b, self.resolved(b, field)).is_none());
+                    if b.path.frequency < tested_below && is_complete && b.path.checkpoint.is_some() {
+                        self.build_unless_existing(b, id, &fields, existing, cause)
+                    } else {
+                        merges.into_iter().for_each(|merge| self.regret_at(merge, id, cause));
+                        existing
+                    }
                 }
                 Some(state) if state.locks == 0 && b.path.checkpoint.is_some() => {
-                    let allocations = self.attempt.objects[&id].allocations.iter();
-                    self.attempt.escapes.extend(allocations.map(|&node| (node, b.path.frequency, cause)));
-                    self.build(b, id, &state.fields, &mut cyclic)
+                    self.build(b, id, &state.fields, &mut cyclic, cause)
                 }
                 // Taking its locks now would be a side effect, and without a checkpoint nothing can be allocated.
                 _ => {
@@ -258,6 +269,23 @@ impl Analysis {
         self.resolved(b, value)
     }
 
+    /// The object in `existing`, or a new one if that is null. All that its fields refer to exists.
+    fn build_unless_existing(
+        &mut self,
+        b: &mut Builder<'_>,
+        id: ObjectId,
+        fields: &[NodeId],
+        existing: NodeId,
+        cause: Cause,
+    ) -> NodeId {
+        let is_missing = b.is_null(existing);
+        let [missing, present] = b.branch(is_missing, MISSING_PROBABILITY);
+        let built = b.resume(missing).map(|()| self.build(b, id, fields, &mut Vec::new(), cause));
+        let built = built.map(|object| (b.path.clone(), object));
+        let arrivals = built.into_iter().chain(present.map(|path| (path, existing))).collect();
+        b.merge_arrivals(arrivals).expect("a branch goes some way")
+    }
+
     /// Allocates an object and stores its fields, but for those that refer to objects still to come.
     fn build(
         &mut self,
@@ -265,8 +293,10 @@ impl Analysis {
         id: ObjectId,
         fields: &[NodeId],
         later: &mut Vec<(Address, NodeId)>,
+        cause: Cause,
     ) -> NodeId {
-        let Object { layout, origin, .. } = &self.attempt.objects[&id];
+        let Object { layout, origin, allocations, .. } = &self.attempt.objects[&id];
+        self.attempt.escapes.extend(allocations.iter().map(|&node| (node, b.path.frequency, cause)));
         b.graph.origin = *origin;
         let object = match layout.element {
             _ if layout.cache.is_some() => return b.boxed(layout.clone(), fields[0]),

@@ -102,7 +102,9 @@ impl Policy for Priority {
     }
 
     fn receivers(&self, shares: &[f32]) -> usize {
-        let common = shares.iter().take_while(|&&share| share >= self.options.min_receiver_share);
+        // Testing for the last few, however rare, leaves no call for objects to escape into.
+        let is_complete = shares.len() <= self.options.max_receivers as usize && shares.iter().sum::<f32>() > 0.9999;
+        let common = shares.iter().take_while(|&&share| is_complete || share >= self.options.min_receiver_share);
         common.take(self.options.max_receivers as usize).count()
     }
 

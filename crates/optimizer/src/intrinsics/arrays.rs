@@ -16,6 +16,16 @@ impl Expander<'_, '_> {
         self.b.cx.vm.class(self.b.reference(array).class?).element
     }
 
+    /// The arrays of a primitive type, if a value is that type's `java.lang.Class` as a constant.
+    fn array_of_primitive(&mut self, mirror: NodeId) -> Option<(Storage, ClassId)> {
+        let (vm, mirror) = (self.b.cx.vm, Constant::Object(self.b.graph.as_object(mirror)?));
+        let component = self.b.cx.boot_field("java/lang/Class", "componentType")?;
+        let mut arrays = "ZBCSIJFD".chars().filter_map(|letter| vm.find_class(None, &format!("[{letter}")));
+        let array =
+            arrays.find(|&it| vm.read(Some(vm.mirror(it)), component.offset as u32, component.storage) == mirror)?;
+        Some((vm.class(array).element?.0, array))
+    }
+
     fn require(&mut self, condition: NodeId, expected: bool, bet: Speculation) -> Option<()> {
         self.b.guard(condition, expected, bet)
     }
@@ -114,6 +124,11 @@ pub(super) fn new_array(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let (mirror, length) = (x.argument(0), x.argument(1));
     for mistake in [x.b.is_null(mirror), x.b.compare_with(Comparison::Less, length, 0)] {
         x.require(mistake, false, bet)?;
+    }
+    if let Some((storage, class)) = x.array_of_primitive(mirror) {
+        let class = x.b.constant(Constant::Class(class));
+        let array = x.b.allocate_array(storage, class, length);
+        return x.give(array);
     }
     let element = x.class_of_mirror(mirror)?;
     let class = match x.b.as_class(element).and_then(|element| x.b.cx.vm.array_class(element)) {

@@ -3,7 +3,7 @@
 use sunda_abi::object;
 use sunda_classfile::Annotations;
 use sunda_ir::{
-    Access, BinaryOp, ClassPart, Comparison, Constant, Indexing, Location, MemoryOrder, NodeId, Nullness, Op,
+    Access, BinaryOp, ClassPart, Comparison, Constant, Indexing, Location, MemoryOrder, NodeId, Nullness, Op, Reason,
     Reference, Storage, Type,
 };
 

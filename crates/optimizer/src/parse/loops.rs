@@ -61,19 +61,42 @@ impl Parser<'_, '_> {
         let entries = std::mem::take(&mut self.pending[shape.header]);
         self.merge_at_header(shape, entries)?;
         let (first_node, made) = (NodeId(self.b.graph.node_count() as u32), self.b.graph.code_node_count());
+        // Whether no trip so far could have left the loop.
+        let mut is_certain = true;
         for peeled in 0..MOST_PEELS {
             // A walk along objects that this graph made unrolls completely, and shows each one's class.
             let walks = |&local: &usize| self.b.is_allocation(self.slots[local]) && self.slots[local] < first_node;
             let worthwhile = shape.links.iter().any(walks)
                 || self.counts_briefly(shape)
+                || is_certain && peeled as i64 <= LONGEST_UNROLLED_ARRAY && self.iterates_new_collection(shape, trips)
                 || peeled < MOST_RESTARTS && trips > 1.0 && trips < 2.0 && self.restarts_with_constants(shape);
             if !worthwhile || self.b.graph.code_node_count() - made > MOST_PEELED_NODES {
                 break;
             }
+            let exits = self.count_exits();
             let back_edges = self.run_iteration(shape);
+            is_certain &= self.count_exits() == exits;
             self.merge_at_header(shape, back_edges)?;
         }
         Some(())
+    }
+
+    /// How many paths are waiting for later blocks, or have returned.
+    fn count_exits(&self) -> usize {
+        self.pending.iter().map(Vec::len).sum::<usize>() + self.outcomes.returns.len()
+    }
+
+    /// Whether a short loop starts by asking something of a new object that holds another. If that is an iterator
+    /// over a new collection, each trip's test folds, and neither need exist.
+    fn iterates_new_collection(&self, shape: &LoopShape, trips: f32) -> bool {
+        let Instruction::Load { local, .. } = self.code.decode(self.flow.blocks[shape.header].start).0 else {
+            return false;
+        };
+        let first = self.slots[local as usize];
+        trips <= LONGEST_UNROLLED_ARRAY as f32 + 1.0
+            && !self.b.cx.request.hurried
+            && self.b.holds_allocation(first)
+            && self.b.is_unescaped(&self.b.path, first)
     }
 
     /// Whether all that a loop carries is a constant that it does not count with, as in a pattern switch that starts
