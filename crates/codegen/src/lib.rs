@@ -14,6 +14,7 @@ mod listing;
 mod liveness;
 mod lower;
 mod metadata;
+mod next_use;
 
 use std::sync::Arc;
 

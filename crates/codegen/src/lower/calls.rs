@@ -13,7 +13,7 @@ use sunda_ir::{Call, CallTarget, ClassId, Kernel, Kind, MethodId, NodeId, Storag
 use super::arithmetic::NOT_EQUAL;
 use super::places::Place;
 use super::sites::{SiteNumber, Words};
-use super::{KERNEL_NAMESPACE, Lowering, UNREACHABLE, machine_type, signature};
+use super::{KERNEL_NAMESPACE, Lowering, UNREACHABLE, machine_type, pressure, signature};
 use crate::install::stub_number;
 use crate::{Site, Word};
 
@@ -192,6 +192,7 @@ impl Lowering<'_> {
 
     pub(super) fn call_leaf(&mut self, leaf: Leaf, arguments: &[Value], result: Option<Kind>) -> Option<Value> {
         let signature = self.signature_for(CallConv::SystemV, arguments, result);
+        self.make_room(pressure::CALLEE_SAVED, self.index + 1);
         let function = self.load_absolute(Storage::Long, leaf.cell());
         let call = self.ins().call_indirect(signature, function, arguments);
         self.cursor.func.dfg.inst_results(call).first().copied()
@@ -211,6 +212,7 @@ impl Lowering<'_> {
         let function =
             self.import(UserExternalName::new(KERNEL_NAMESPACE, self.imports.kernels.len() as u32), signature);
         self.imports.kernels.push(crate::kernel::generate(kernel));
+        self.make_room(pressure::CALLEE_SAVED, self.index + 1);
         let call = self.ins().call(function, &arguments);
         self.cursor.func.dfg.inst_results(call).first().copied()
     }

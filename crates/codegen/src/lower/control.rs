@@ -10,12 +10,10 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use sunda_ir::{BlockId, LoopId, NodeId, Op, Schedule, Switch};
 
 use super::places::{Place, Places};
-use super::{Lowering, machine_type};
+use super::{Lowering, machine_type, pressure};
 
 /// A call that runs in this share of a loop's trips makes it not worth keeping values in registers round the loop.
 const FREQUENT_CALL: f32 = 0.5;
-/// With more live integers and references than this, or more live floats, those that a loop does not read wait at home.
-const VALUES_THAT_FIT: [usize; 2] = [8, 12];
 /// A switch tests for a case this likely before it looks the key up.
 const DOMINANT_CASE: f32 = 0.6;
 
@@ -125,29 +123,25 @@ impl Lowering<'_> {
         let ops =
             || body.iter().flat_map(|block| block.nodes.iter().map(|&node| (self.graph.op(node), block.frequency)));
         let calls: f32 = ops().filter(|(op, _)| matches!(op, Op::Call(_))).map(|(_, frequency)| frequency).sum();
-        // An inner loop may send values home too.
-        let may_reload_any = calls > 0.0 || ops().skip(1).any(|(op, _)| matches!(op, Op::Loop { .. }));
-        let may_collect =
-            ops().any(|(op, _)| matches!(op, Op::Poll | Op::New { .. } | Op::NewArray(_) | Op::MonitorEnter));
         let calls_often = calls >= FREQUENT_CALL * body[0].frequency;
-        let live = self.liveness.live_in(self.block);
-        let graph = self.graph;
-        let class_of = |node: NodeId| usize::from(machine_type(graph.kind(node)).is_float());
-        let mut wanted = [0; 2];
-        live.iter().copied().chain(self.liveness.phis(self.block)).for_each(|node| wanted[class_of(node)] += 1);
-        let read = self.liveness.read_in_loop(id);
+        let (live, read) = (self.liveness.live_in(self.block), self.liveness.read_in_loop(id));
+        let mut room = pressure::AT_LOOP_ENTRY;
+        for class in self.liveness.phis(self.block).map(|phi| self.register_class(phi)) {
+            room[class] = room[class].saturating_sub(1);
+        }
+        let is_wanted = |node: &&NodeId| !calls_often && (read.contains(node) || !entry.places[node].at_home);
+        let mut wanted: Vec<NodeId> = live.iter().filter(is_wanted).copied().collect();
+        let left_out = self.overflow(wanted.clone(), room, 0);
+        wanted.retain(|node| !left_out.contains(node));
 
         self.resume(entry);
         let (mut agreement, mut places) = (Agreement::default(), Places::default());
         for &node in live {
-            let Place { register, at_home, .. } = *self.place(node);
-            let crowded = wanted[class_of(node)] > VALUES_THAT_FIT[class_of(node)];
-            let in_register = !calls_often && (read.contains(&node) || !(crowded || at_home));
-            let register = if in_register { register.or_else(|| Some(self.value(node))) } else { None };
-            let at_home = at_home || !in_register;
+            let register = wanted.contains(&node).then(|| self.value(node));
+            // In a crowded loop, whatever leaves its register should find its home ready.
+            let at_home = self.place(node).at_home || register.is_none() || !left_out.is_empty();
             agreement.at_home.extend(at_home.then_some(node));
-            let may_change = may_reload_any || may_collect && self.is_reference(node);
-            agreement.passed.extend((in_register && may_change).then_some(node));
+            agreement.passed.extend(register.map(|_| node));
             places.insert(node, Place { register, at_home, fresh: false });
         }
         entry.places = std::mem::take(&mut self.places);

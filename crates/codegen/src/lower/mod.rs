@@ -10,6 +10,7 @@ mod control;
 mod division;
 mod memory;
 mod places;
+mod pressure;
 mod sites;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -24,6 +25,7 @@ use sunda_abi::Helper;
 use sunda_ir::{BlockId, Entry, Graph, Kind, LoopId, NodeId, Op, Schedule, Storage};
 
 use crate::liveness::Liveness;
+use crate::next_use::NextUses;
 use crate::{Linker, Metadata};
 
 /// The source location of the instructions in the loop that is worth aligning. Lower numbers are sites.
@@ -49,6 +51,7 @@ struct Lowering<'a> {
     schedule: &'a Schedule,
     linker: &'a dyn Linker,
     liveness: &'a Liveness<'a>,
+    next_uses: NextUses<'a>,
     cursor: FuncCursor<'a>,
     /// The Cranelift block in which each block of the schedule starts.
     blocks: Vec<Block>,
@@ -59,6 +62,8 @@ struct Lowering<'a> {
     last_uses: FxHashMap<NodeId, usize>,
     hottest_loop: Option<LoopId>,
     places: places::Places,
+    /// How many more values can enter registers before it is worth counting them again.
+    spare_registers: usize,
     frame: places::FrameWords,
     edges: control::Edges,
     sites: sites::Sites,
@@ -90,6 +95,7 @@ pub fn lower(
         schedule,
         linker,
         liveness: &liveness,
+        next_uses: NextUses::of(graph, schedule, &liveness),
         cursor: FuncCursor::new(function),
         blocks: Vec::new(),
         block: BlockId(0),
@@ -97,6 +103,7 @@ pub fn lower(
         last_uses: FxHashMap::default(),
         hottest_loop: hottest_loop(schedule),
         places: places::Places::default(),
+        spare_registers: 0,
         frame: places::FrameWords::new(graph, homes, scratch),
         edges: control::Edges::new(schedule),
         sites: sites::Sites::default(),
@@ -196,8 +203,12 @@ impl<'a> Lowering<'a> {
         let nodes = &self.schedule[block].nodes;
         self.note_origin(nodes[0]);
         self.enter_block();
+        self.spare_registers = 0;
         for (index, &node) in nodes.iter().enumerate().skip(1) {
             self.index = index;
+            if self.spare_registers == 0 && !matches!(self.graph.op(node), Op::Phi | Op::Parameter(_)) {
+                self.make_room(pressure::ALL, index);
+            }
             self.note_origin(node);
             if self.liveness.is_emitted(node)
                 && let Some(value) = self.lower_node(node)

@@ -40,6 +40,7 @@ impl FrameWords {
 
 impl Lowering<'_> {
     pub(super) fn define(&mut self, node: NodeId, value: Value) {
+        self.spare_registers = self.spare_registers.saturating_sub(1);
         self.places.insert(node, Place { register: Some(value), ..Place::default() });
     }
 
@@ -60,6 +61,7 @@ impl Lowering<'_> {
         if let Some(value) = self.place(node).register {
             return value;
         }
+        self.spare_registers = self.spare_registers.saturating_sub(1);
         let home = self.home(node);
         let value = self.load_word(home, self.graph.kind(node));
         *self.place(node).register.insert(value)
