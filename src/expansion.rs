@@ -49,7 +49,7 @@ fn split_variable(text: &str) -> Option<Vec<String>> {
 /// The arguments in a file.
 pub fn read_argument_file(path: &str) -> Result<Vec<String>> {
     let bytes = std::fs::read(path).map_err(|_| format!("Error: could not open `{path}'"))?;
-    Ok(split_file(&String::from_utf8_lossy(&bytes)))
+    Ok(split_file(&encoding_rs::UTF_8.decode(&bytes).0))
 }
 
 /// Splits at white space outside quotes. `#` starts a comment. Inside quotes, which a line's end closes, a backslash

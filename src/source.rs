@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+use encoding_rs::{Encoding, UTF_8};
 use sunda_classfile::ClassFile;
 use tempfile::TempDir;
 
@@ -49,13 +50,14 @@ pub fn compile(file: &Path, jdk: &Jdk, class_path: Option<&str>, options: &[Stri
     }
 
     let started = SystemTime::now();
-    let text = String::from_utf8_lossy(&std::fs::read(file).map_err(unreadable)?).into_owned();
+    let bytes = std::fs::read(file).map_err(unreadable)?;
+    let (text, has_mark) = (UTF_8.decode(&bytes).0, Encoding::for_bom(&bytes).is_some());
     let outline = Outline::of(&text);
     let root = source_root(&absolute, &outline);
     let in_cache = cache.as_ref().and_then(Cache::new_directory);
     let cache = cache.filter(|_| in_cache.is_some());
     let output = in_cache.map_or_else(temporary_directory, Ok)?;
-    request.run_javac(&text, &outline, root, output.path())?;
+    request.run_javac(&text, has_mark, &outline, root, output.path())?;
 
     let parse = |path: &PathBuf| ClassFile::parse(&std::fs::read(path).ok()?).ok();
     let classes: Vec<ClassFile> = files_under(output.path()).iter().filter_map(parse).collect();
@@ -96,13 +98,21 @@ fn main_class(file: &Path, outline: &Outline, classes: &[ClassFile]) -> Result<S
 }
 
 impl Request<'_> {
-    fn run_javac(&self, text: &str, outline: &Outline, root: Option<&Path>, output: &Path) -> Result<()> {
-        // Unlike `java`, `javac` insists that a file is named for its public class and has no `#!` line.
+    fn run_javac(
+        &self,
+        text: &str,
+        has_mark: bool,
+        outline: &Outline,
+        root: Option<&Path>,
+        output: &Path,
+    ) -> Result<()> {
+        // Unlike `java`, `javac` insists that a file is named for its public class and has no `#!` line. Neither takes
+        // a byte-order mark, which Sunda does.
         let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
         let name = format!("{}.java", outline.public_type.unwrap_or(&stem));
         let scratch;
         let mut input = self.file.to_owned();
-        if self.file.file_name() != Some(name.as_ref()) || text.starts_with("#!") {
+        if self.file.file_name() != Some(name.as_ref()) || text.starts_with("#!") || has_mark {
             scratch = temporary_directory()?;
             input = scratch.path().join(name);
             let text = text.strip_prefix("#!").map_or_else(|| text.to_owned(), |rest| format!("//{rest}"));

@@ -52,6 +52,14 @@ fn a_script_may_have_any_name() {
 }
 
 #[test]
+fn files_may_start_with_a_byte_order_mark() {
+    let source = "\u{feff}class Main {\r\n public static void main(String[] a) { System.out.print(\"é\" + a[0]); } }";
+    let scratch = Scratch::with_files(&[("Main.java", source)]);
+    scratch.write("options", "\u{feff}Main.java\r\nü".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    assert_eq!(scratch.sunda(&["@options"]).success(), "éü");
+}
+
+#[test]
 fn errors_in_the_source_are_shown() {
     let scratch = Scratch::with_files(&[("Broken.java", "class Broken { int x = \"\"; }")]);
     scratch.compare(&[], &["Broken.java"]).assert_fails_with(&["Broken.java:1: error", "compilation failed"]);

@@ -67,7 +67,11 @@ impl Hierarchy for Library<'_> {
 }
 
 fn check(classes: &FxHashMap<String, Rc<ClassFile>>, class: &Rc<ClassFile>) -> Result<(), VerifyError<String>> {
-    verify(class, &mut Library { classes, current: class.clone() })
+    let mut library = Library { classes, current: class.clone() };
+    // A loader refuses such a class before the verifier sees it.
+    let is_circular =
+        std::iter::successors(library.superclass(class), |it| library.superclass(it)).any(|it| Rc::ptr_eq(&it, class));
+    if is_circular { Err(VerifyError::Loading(class.name.to_string())) } else { verify(class, &mut library) }
 }
 
 #[test]

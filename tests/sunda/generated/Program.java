@@ -1,4 +1,6 @@
+import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -60,10 +62,14 @@ public abstract class Program {
     static final int[] CORNERS = {0, 1, -1, Integer.MIN_VALUE, Integer.MAX_VALUE, 127, 128, -129, 65536, 31, 32, 64};
     static final double[] REAL_CORNERS = {-0.0, 0.0, Double.NaN, 1 / 0.0, -1 / 0.0, 0.5, -2.5, 3e9, -1e19, Double.MIN_VALUE};
     static final VarHandle X, WORD = MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+    static final MethodHandle AREA, HALF_AREA;
 
     static {
         try {
             X = MethodHandles.lookup().findVarHandle(Node.class, "x", int.class);
+            AREA = MethodHandles.lookup().findVirtual(Shape.class, "area", MethodType.methodType(int.class, int.class));
+            MethodHandle divide = MethodHandles.lookup().findStatic(Math.class, "floorDiv", MethodType.methodType(int.class, int.class, int.class));
+            HALF_AREA = MethodHandles.filterReturnValue(AREA, MethodHandles.insertArguments(divide, 1, 2));
         } catch (ReflectiveOperationException e) {
             throw new AssertionError(e);
         }
@@ -101,6 +107,10 @@ public abstract class Program {
     static Node maybe(int v, Node next) { return v % 3 == 0 ? null : new Node(v, next); }
     static int twice(IntUnaryOperator f, int v) { return f.applyAsInt(f.applyAsInt(v)); }
     static int descend(Node n, int depth) { return depth <= 0 ? n.x : descend(new Node(n.x + depth, n), depth - 1) + n.z; }
+
+    static int viaHandle(MethodHandle handle, Shape shape, int v) {
+        try { return (int) handle.invokeExact(shape, v); } catch (Throwable thrown) { throw (RuntimeException) thrown; }
+    }
 
     static int checked(int v, Node n) {
         if ((v & 7) == 3) throw new Failure(n);

@@ -15,7 +15,7 @@ const MODES: &str = "-Xint;-XX:+VerifyGraphs;--inliner=c2;--inliner=j9;--inliner
     --stress=inline --stress=deopt -XX:+VerifyGraphs";
 /// Runs repeat, and a program is compiled apart from the driver.
 const COMMON_OPTIONS: [&str; 3] = ["-Xbatch", "-XX:CompileCommand=dontinline,*Main::run", "-XX:+PrintCompilation"];
-const BATCH: usize = 250;
+const BATCH: usize = 1000;
 /// How many reductions of a program are tried at once.
 const CANDIDATES: usize = 40;
 
@@ -93,7 +93,6 @@ fn random_programs_give_javas_answers() {
     for seeds in seeds(0..30).collect::<Vec<_>>().chunks(BATCH) {
         let batch = Batch::new(&seeds[0].to_string(), &seeds.iter().copied().map(Tree::random).collect::<Vec<_>>());
         for mode in modes(MODES) {
-            let started = std::time::Instant::now();
             let outcome = batch.run(&mode, 0..seeds.len());
             if let Some(number) = (0..seeds.len()).find(|&number| batch.fails(number, &outcome)) {
                 eprintln!(
@@ -107,7 +106,6 @@ fn random_programs_give_javas_answers() {
             outcome.assert_no_compiler_fault();
             let optimized = outcome.output.lines().filter(|line| line.contains("Main::run") && line.contains(" nodes"));
             assert!(mode.contains("-Xint") || optimized.count() >= seeds.len(), "{mode} optimized too few programs");
-            eprintln!("{mode} {:?}", started.elapsed());
         }
         eprintln!("seeds up to {} agree", seeds[seeds.len() - 1]);
     }
