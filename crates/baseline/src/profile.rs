@@ -92,6 +92,7 @@ impl ProfileLayout {
                 offset += kind.size();
             }
         }
+        cells.shrink_to_fit();
         let handler_count = method.code.as_ref().map_or(0, |code| code.handlers.len() as u32);
         ProfileLayout { cells, handlers: offset, size: offset + handler_count * COUNT_BYTES }
     }

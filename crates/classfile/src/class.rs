@@ -1,5 +1,8 @@
 //! A parsed class and its members.
 
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
+
 use crate::{AccessFlags, Annotations, BasicType, Bci, ConstantPool, MethodDescriptor, Name};
 
 /// A class file that has passed the format checks. Fields of type `u16` are constant-pool indices unless they say
@@ -39,10 +42,35 @@ impl ClassFile {
 
 /// What only reflection reads of a class, field, method or record component. Annotations stay as their attributes' bytes.
 #[derive(Clone, Debug, Default)]
-pub struct Reflective {
+pub struct Reflective(Option<Box<ReflectiveAttributes>>);
+
+/// Most members have none of these, and so take no room for them.
+impl Deref for Reflective {
+    type Target = ReflectiveAttributes;
+
+    fn deref(&self) -> &ReflectiveAttributes {
+        static NONE: LazyLock<ReflectiveAttributes> = LazyLock::new(ReflectiveAttributes::default);
+        self.0.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl DerefMut for Reflective {
+    fn deref_mut(&mut self) -> &mut ReflectiveAttributes {
+        self.0.get_or_insert_default()
+    }
+}
+
+/// The last four are only ever a method's.
+#[derive(Clone, Debug, Default)]
+pub struct ReflectiveAttributes {
     pub signature: Option<Name>,
     pub annotations: Option<Box<[u8]>>,
     pub type_annotations: Option<Box<[u8]>>,
+    /// The classes of the `throws` clause.
+    pub exceptions: Box<[u16]>,
+    pub parameters: Option<Box<[MethodParameter]>>,
+    pub parameter_annotations: Option<Box<[u8]>>,
+    pub annotation_default: Option<Box<[u8]>>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,13 +97,8 @@ pub struct Method {
     pub descriptor: Name,
     /// `None` exactly when the method is native or abstract.
     pub code: Option<Code>,
-    /// The classes of the `throws` clause.
-    pub exceptions: Box<[u16]>,
-    pub parameters: Option<Box<[MethodParameter]>>,
     pub annotations: Annotations,
     pub reflective: Reflective,
-    pub parameter_annotations: Option<Box<[u8]>>,
-    pub annotation_default: Option<Box<[u8]>>,
 }
 
 impl Method {

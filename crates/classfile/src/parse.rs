@@ -66,13 +66,21 @@ pub struct ParseOptions<'a> {
     /// The newest major version that the class library supports: its feature release plus 44.
     pub newest_version: u16,
     pub enable_preview: bool,
-    /// Skips the checks of names, descriptors, flags and duplicates, for the JDK's own classes.
+    /// Skips the checks of names, descriptors, flags and duplicates, and keeps no stack maps, for the JDK's own classes.
     pub trusted: bool,
+    /// Makes each name of the constant pool, and may hand out one that other classes share.
+    pub new_name: fn(&str) -> Name,
 }
 
 impl Default for ParseOptions<'_> {
     fn default() -> Self {
-        ParseOptions { name: "<Unknown>", newest_version: version::JAVA_25, enable_preview: true, trusted: false }
+        ParseOptions {
+            name: "<Unknown>",
+            newest_version: version::JAVA_25,
+            enable_preview: true,
+            trusted: false,
+            new_name: |text| text.into(),
+        }
     }
 }
 

@@ -36,6 +36,7 @@ use sunda_abi::object::ALIGNMENT;
 pub use cards::{mark_card, mark_cards};
 pub use object::object_size;
 pub use reusable::ReusableSpace;
+pub use sizing::LARGEST_HEAP;
 use sizing::Sizing;
 use spaces::{Block, Spaces};
 

@@ -15,6 +15,8 @@ use crate::spaces::{HUGE_PAGE_BYTES, Spaces};
 
 const MEGABYTE: u32 = 1 << 20;
 const SMALLEST_HEAP: u32 = 2 * MEGABYTE;
+/// What 32-bit references can reach, less the survivor spaces.
+pub const LARGEST_HEAP: u32 = MOVING_HEAP.end - MOVING_HEAP.start - 2 * LARGEST_EDEN / EDEN_RATIO;
 const SMALLEST_EDEN: u32 = 4 * MEGABYTE;
 const LARGEST_EDEN: u32 = 256 * MEGABYTE;
 /// Eden is a whole number of pages.
@@ -55,8 +57,7 @@ pub struct Sizing {
 
 impl Sizing {
     pub fn new(max_bytes: u64, initial_bytes: u64) -> Sizing {
-        let most = MOVING_HEAP.len() as u32 - 2 * LARGEST_EDEN / EDEN_RATIO;
-        let max = max_bytes.clamp(SMALLEST_HEAP.into(), most.into()) as u32 / EDEN_GRANULE * EDEN_GRANULE;
+        let max = max_bytes.clamp(SMALLEST_HEAP.into(), LARGEST_HEAP.into()) as u32 / EDEN_GRANULE * EDEN_GRANULE;
         let initial = initial_bytes.min(max.into()) as u32;
         let largest_eden = (max / 3).min(LARGEST_EDEN);
         Sizing {

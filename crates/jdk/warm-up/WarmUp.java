@@ -1,12 +1,13 @@
-import java.io.BufferedReader;
-import java.io.ByteArrayInputStream;
-import java.io.InputStreamReader;
-import java.io.PrintWriter;
-import java.io.StringWriter;
+import java.io.*;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.nio.CharBuffer;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.text.DecimalFormat;
+import java.time.*;
+import java.time.format.DateTimeFormatter;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.*;
@@ -33,7 +34,7 @@ public class WarmUp {
      * Its effects are kept, so it may learn nothing about the process: no time, environment, files or locale. Nor may it
      * initialize a class whose property a program might set first, as sorting objects and big powers would.
      */
-    public static void keep(boolean hasNumberSymbols) {
+    public static void keep(boolean hasNumberSymbols) throws IOException {
         if (hasNumberSymbols) {
             use(String.format("%d %5d %02d %x %.2f %8.3f %f %e", 1, 2L, 3, 255, 1.5, 2.25, 0.5f, 3.0));
         }
@@ -45,10 +46,12 @@ public class WarmUp {
         use(String.format(Locale.ROOT, "%s %5s %-5s %b %c%n", "a", "b", "c", true, 'c'));
         use(Pattern.compile("(\\w+)\\s*[=,]\\s*(\\d+)").matcher("key = 12").replaceAll("$2"));
         use("a, b;c".split("[,;]\\s*"));
+        use(String.valueOf(new char[] {'a'}).toUpperCase(Locale.ROOT).strip().repeat(2).lines().count());
+        use(List.of(1).stream().count() + StandardCharsets.UTF_8.newEncoder().encode(CharBuffer.wrap("text")).remaining());
         use(Double.parseDouble("1.5") + Integer.parseInt("2") + Long.parseLong("3"));
     }
 
-    /** Runs in a process of its own, and only the compiled code of what it calls is kept. */
+    /** Runs in a process of its own, and only the compiled code of what it calls is kept. It is given a scratch directory. */
     public static void main(String[] arguments) throws Exception {
         keep(true);
         use(new BigDecimal("1.25").multiply(BigDecimal.valueOf(3)).add(new BigDecimal(BigInteger.TEN.pow(20))).toString());
@@ -61,8 +64,11 @@ public class WarmUp {
         System.out.printf("%s %d %5d %,d %x %.2f %8.3f %e%n", "a", 1, 2L, 1000, 255, 1.5, 2.25, 3.0);
         use(new BufferedReader(new InputStreamReader(new ByteArrayInputStream("line\n".getBytes()))).readLine());
         use(new Scanner("12 word").nextInt());
-        use(Files.exists(Path.of(System.getProperty("java.home"), "release")));
-        use(Files.readAllLines(Path.of(System.getProperty("java.home"), "release")));
+        files(Path.of(arguments[0]));
+        use(new DecimalFormat("#,##0.00").format(1234.5));
+        use(LocalDateTime.now().plusDays(1).format(DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm")) + LocalDate.of(2000, 1, 1));
+        use(Duration.between(Instant.now(), Instant.now()).toString());
+        use(CompletableFuture.supplyAsync(() -> IntStream.range(0, 100).parallel().sum()).thenApply(sum -> sum + 1).join());
         use(System.getenv("HOME") + Integer.getInteger("unset", 1) + new Random(1).nextInt(10) + Math.random());
         new IllegalStateException("message", new Error()).printStackTrace(new PrintWriter(new StringWriter()));
         use(WarmUp.class.getDeclaredMethod("use", Object.class).invoke(null, "text"));
@@ -70,6 +76,16 @@ public class WarmUp {
         use(pool.submit(() -> new AtomicLong().incrementAndGet()).get());
         pool.shutdown();
         pool.awaitTermination(1, TimeUnit.MINUTES);
+    }
+
+    static void files(Path directory) throws Exception {
+        Path file = Files.writeString(Files.createTempFile(directory, "warm", ".txt"), "line\n");
+        use(Files.exists(file) + Files.readString(file) + Files.readAllLines(file));
+        try (Stream<Path> all = Files.walk(directory); Stream<String> lines = Files.lines(file);
+                BufferedReader reader = new BufferedReader(new FileReader(file.toFile()))) {
+            use(all.count() + lines.count() + reader.readLine());
+        }
+        Files.delete(file);
     }
 
     static void use(Object value) {

@@ -80,6 +80,7 @@ impl InstalledCode {
         let (vm, mut linker) = (vm(), MethodLinker { method, profile });
         let mut compiled =
             sunda_baseline::compile(method.file(), method.info, layout, &vm.baseline_stubs, &mut linker, mode);
+        compiled.sites.shrink_to_fit();
         let (size, domain) = (compiled.size() as usize, method.holder().domain);
         let address = domain.allocate_code(size);
         vm.code.write(address, &compiled.take_bytes(address));

@@ -2,6 +2,10 @@
 //!
 //! A throw leaves the exception pending on the thread, where it is a root, and returns [`Thrown`] as proof.
 
+use std::sync::Once;
+
+use sunda_heap::LARGEST_HEAP;
+
 use crate::call::Value;
 use crate::class::Class;
 use crate::object::{Handle, new_instance, new_string, try_allocate};
@@ -120,11 +124,23 @@ pub(crate) fn throw_out_of_memory(message: Option<&str>) -> Thrown {
     if let Some(message) = message {
         return throw("java/lang/OutOfMemoryError", message);
     }
+    warn_of_capped_heap();
     let Some(error) = try_allocate(reserve.class(), 0) else { return Thrown::new(reserve) };
     let message = field!("java/lang/Throwable", "detailMessage");
     error.set_object(message, reserve.get_object(message));
     stack::fill_in_stack_trace(error);
     Thrown::new(error)
+}
+
+/// A generous `-Xmx` is common and mostly harmless, so its being cut is only reported once it matters.
+fn warn_of_capped_heap() {
+    static WARNED: Once = Once::new();
+    if vm().options.max_heap_bytes.is_some_and(|bytes| bytes > LARGEST_HEAP.into()) {
+        let megabytes = LARGEST_HEAP >> 20;
+        WARNED.call_once(|| {
+            eprintln!("warning: Sunda's heap holds at most {megabytes} MB, which is less than -Xmx asks")
+        });
+    }
 }
 
 /// Prepares the errors that must be thrown when there is no room to prepare them.

@@ -4,6 +4,7 @@
 
 use std::sync::atomic::Ordering;
 
+use smallvec::SmallVec;
 use sunda_abi::{Helper, Leaf, frame};
 
 use crate::class::{Class, Method};
@@ -128,6 +129,6 @@ fn resolve(thread: &Thread) -> Throws<u64> {
 fn multi_array(class: u32, count: u32, first: usize) -> Throws<u64> {
     let address = |index| first.wrapping_add_signed((frame::slot(index) - frame::slot(0)) as isize);
     // SAFETY: the caller's frame holds this many lengths, in descending slots.
-    let lengths: Vec<i32> = (0..count).map(|index| unsafe { *(address(index) as *const i32) }).collect();
+    let lengths: SmallVec<[i32; 4]> = (0..count).map(|index| unsafe { *(address(index) as *const i32) }).collect();
     new_multi_array(Class::at(class), &lengths).map(bits)
 }

@@ -144,12 +144,8 @@ impl Context<'_> {
             name: name.clone(),
             descriptor: self.utf8(info.descriptor_index, "method signature")?.clone(),
             code: None,
-            exceptions: Box::default(),
-            parameters: None,
             annotations: Annotations::empty(),
             reflective: Reflective::default(),
-            parameter_annotations: None,
-            annotation_default: None,
         };
         self.check_method_names(name, &method.descriptor)?;
         self.each_attribute(info.attributes, |name, bytes| self.method_attribute(name, bytes, &mut method))?;
@@ -174,7 +170,7 @@ impl Context<'_> {
             "Exceptions" => {
                 let classes = self.whole(name, &bytes, |reader| reader.parse(exceptions_attribute_parser))?;
                 let checked = classes.exception_table.into_iter().map(|index| self.class(index, "exception"));
-                method.exceptions = checked.collect::<Result<_>>()?;
+                method.reflective.exceptions = checked.collect::<Result<_>>()?;
             }
             "MethodParameters" => {
                 let list = self.whole(name, &bytes, |reader| reader.parse(method_parameters_attribute_parser))?;
@@ -182,10 +178,10 @@ impl Context<'_> {
                     name: parameter.name_index,
                     flags: AccessFlags::from_bits_retain(parameter.access_flags),
                 });
-                method.parameters = Some(parameters.collect());
+                method.reflective.parameters = Some(parameters.collect());
             }
-            "RuntimeVisibleParameterAnnotations" => method.parameter_annotations = Some(bytes.into()),
-            "AnnotationDefault" => method.annotation_default = Some(bytes.into()),
+            "RuntimeVisibleParameterAnnotations" => method.reflective.parameter_annotations = Some(bytes.into()),
+            "AnnotationDefault" => method.reflective.annotation_default = Some(bytes.into()),
             _ => self.reflective_attribute(name, bytes, &mut method.reflective)?,
         }
         Ok(())
@@ -220,7 +216,9 @@ impl Context<'_> {
     fn code_attribute(&self, name: &str, bytes: Vec<u8>, code: &mut Code) -> Result<()> {
         let length = code.bytes.len() as Bci;
         match name {
-            "StackMapTable" if self.version >= version::JAVA_6 => code.stack_map_table = Some(bytes.into()),
+            "StackMapTable" if self.version >= version::JAVA_6 && !self.options.trusted => {
+                code.stack_map_table = Some(bytes.into())
+            }
             "LineNumberTable" => {
                 let entry = |reader: &mut Reader| {
                     let entry = LineNumber { start: reader.u16()?, line: reader.u16()? };

@@ -12,7 +12,7 @@ pub(super) fn read(reader: &mut Reader, options: &ParseOptions, major: u16) -> R
         let entry = match tag {
             1 => {
                 let length = reader.u16()?;
-                let text = read_text(reader.bytes(length.into())?, &mut pool);
+                let text = read_text(reader.bytes(length.into())?, &mut pool, options);
                 Constant::Utf8(text.ok_or_else(|| options.malformed("Illegal UTF8 string in constant pool"))?)
             }
             3 => Constant::Integer(i32::from_be_bytes(reader.array()?)),
@@ -55,12 +55,12 @@ pub(super) fn read(reader: &mut Reader, options: &ParseOptions, major: u16) -> R
 }
 
 /// Decodes the text of the entry that is about to be added to `pool`.
-fn read_text(bytes: &[u8], pool: &mut ConstantPool) -> Option<Name> {
+fn read_text(bytes: &[u8], pool: &mut ConstantPool, options: &ParseOptions) -> Option<Name> {
     // Without NUL and four-byte forms, valid UTF-8 means the same in both encodings. Folding lets the test vectorize.
     if bytes.iter().fold(true, |same, byte| same & (1..0xf0).contains(byte))
         && let Ok(text) = str::from_utf8(bytes)
     {
-        return Some(text.into());
+        return Some((options.new_name)(text));
     }
     let units = modified_utf8::decode(bytes)?;
     let text = String::from_utf16(&units).unwrap_or_else(|_| {

@@ -152,23 +152,25 @@ pub(crate) fn new_executable(method: &Method) -> Throws<Handle> {
         arguments.push(mirror(result(method.descriptor()))?.into());
     }
     arguments.extend([
-        new_object_array(class_class, &info.exceptions, |&index| resolve_class(holder, index).map(Class::mirror))?
-            .into(),
+        new_object_array(class_class, &info.reflective.exceptions, |&index| {
+            resolve_class(holder, index).map(Class::mirror)
+        })?
+        .into(),
         method_modifiers(method).into(),
         Value::Int(method.header().index as i32),
         signature(&info.reflective)?.into(),
         bytes(info.reflective.annotations.as_deref())?.into(),
-        bytes(info.parameter_annotations.as_deref())?.into(),
+        bytes(info.reflective.parameter_annotations.as_deref())?.into(),
     ]);
     if is_method {
-        arguments.push(bytes(info.annotation_default.as_deref())?.into());
+        arguments.push(bytes(info.reflective.annotation_default.as_deref())?.into());
     }
     instantiate(if is_method { class!(METHOD) } else { class!(CONSTRUCTOR) }, &arguments)
 }
 
 fn method_parameters(executable: Handle) -> Throws<Option<Handle>> {
     let method = method_of(executable);
-    let Some(declared) = &method.info.parameters else { return Ok(None) };
+    let Some(declared) = &method.info.reflective.parameters else { return Ok(None) };
     let class = class!("java/lang/reflect/Parameter");
     let parameter = |(position, parameter): (i32, &sunda_classfile::MethodParameter)| {
         let name = match method.file().pool.get(parameter.name) {

@@ -115,7 +115,7 @@ fn rehearse(mut options: Options, scratch: &Path, mut called: &File) -> io::Resu
         unsafe { libc::dup2(silence.as_raw_fd(), stream) };
     }
     run_booted(options, || {
-        if launch::run_program(&Main::Class(WARM_UP_CLASS.to_owned()), &[]) != 0 {
+        if launch::run_program(&Main::Class(WARM_UP_CLASS.to_owned()), &[scratch.display().to_string()]) != 0 {
             return Err(io::Error::other("the warm-up failed"));
         }
         Thread::attach(0);
@@ -164,7 +164,7 @@ fn warm_up(called: &str) -> Throws<Kept> {
     // The library works this out on first use, from properties that a program may have set by then.
     class!("java/util/Locale").mirror().set_object(field!("java/util/Locale", "defaultFormatLocale"), None);
     let platform = resume::platform_properties()?;
-    precompile(called);
+    precompile(called)?;
     // The libraries will lie elsewhere in the next process.
     let natives = vm().classes().into_iter().flat_map(|class| &class.methods).filter(|method| method.is_native());
     natives.for_each(|method| method.bind(crate::natives::own(method)));
@@ -172,15 +172,20 @@ fn warm_up(called: &str) -> Throws<Kept> {
     Ok(Kept { main_thread, main_group, platform, effects: EFFECTS.lock().take().unwrap_or_default() })
 }
 
-/// Loads every class before compiling any method, so that more references are known and can be embedded.
-fn precompile(called: &str) {
+/// Loads every class, and initializes those where that does nothing, before compiling any method. More references are
+/// then known and can be embedded.
+fn precompile(called: &str) -> Throws<()> {
     let load = |line| {
         let mut words = str::split(line, ' ');
         // A class that the library generated is not in the JDK.
         let class = vm().boot_loader().find(words.next()?).map_err(Thrown::catch).ok()??;
         Some(words.filter_map(|position| class.methods.get(position.parse::<usize>().ok()?)))
     };
-    called.lines().filter_map(load).collect::<Vec<_>>().into_iter().flatten().for_each(Method::precompile);
+    let methods: Vec<_> = called.lines().filter_map(load).flatten().collect();
+    let mut silent = vm().classes().into_iter().filter(|class| class.loader.is_boot() && class.initializes_silently());
+    silent.try_for_each(Class::initialize)?;
+    methods.into_iter().for_each(Method::precompile);
+    Ok(())
 }
 
 #[cfg(test)]

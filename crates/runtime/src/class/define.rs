@@ -14,7 +14,7 @@ use crate::exception::{Failure, Throws, throw, throw_stack_overflow};
 use crate::machine::MetadataSpace;
 use crate::object::Handle;
 use crate::thread::Thread;
-use crate::{jit, link, vm};
+use crate::{jit, link, snapshot, vm};
 
 /// A parsed class, with its members and analyses, takes about this many times the size of its file.
 const PARSED_GROWTH: usize = 8;
@@ -109,6 +109,7 @@ impl Loader {
             newest_version: vm().newest_class_version(),
             enable_preview: vm().options.enable_preview,
             trusted: self.is_boot(),
+            new_name: snapshot::new_name,
         };
         let file = ClassFile::parse_with(bytes, &options)
             .map_err(|error: FormatError| throw(error.java_class(), error.to_string()))?;

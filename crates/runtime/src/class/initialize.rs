@@ -42,8 +42,15 @@ impl Class {
         matches!(*self.initialization.state.lock(), State::Running(_))
     }
 
+    /// The boot loader's classes are trusted, so linking has nothing to do for them.
     pub fn is_linked(&self) -> bool {
-        self.is_initialized() || *self.initialization.state.lock() != State::Loaded
+        self.is_initialized() || self.loader.is_boot() || *self.initialization.state.lock() != State::Loaded
+    }
+
+    /// Whether initializing the class now would run no code.
+    pub fn initializes_silently(&self) -> bool {
+        let is_silent = |class: &Class| class.is_initialized() || class.declared_method("<clinit>", "()V").is_none();
+        is_silent(self) && self.supertypes.iter().copied().all(is_silent)
     }
 
     /// Verifies the class and its supertypes, unless that is done.
@@ -104,7 +111,11 @@ impl Class {
             self.initialization
                 .finished
                 .wait_while(&mut state, |state| matches!(*state, State::Running(by) if by != this));
-            if *state == State::Linked { std::mem::replace(&mut *state, State::Running(this)) } else { *state }
+            if !matches!(*state, State::Loaded | State::Linked) {
+                return *state;
+            }
+            *state = State::Running(this);
+            State::Linked
         })
     }
 

@@ -1,11 +1,13 @@
 //! Class loaders: finding a class by name (JVMS 5.3).
 
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
+use hashbrown::HashTable;
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use sunda_classfile::BasicType;
 use sunda_classfile::descriptor::{MAX_DIMENSIONS, class_name, dimensions, is_field_descriptor};
-use sunda_classfile::{BasicType, Name};
 
 use super::domain::PERMANENT;
 use super::{Class, Definition, Domain, Module, injected, package_of};
@@ -21,7 +23,7 @@ pub struct Loader {
     /// Whether this is the boot or platform loader, whose classes are the JDK's own.
     is_privileged: bool,
     /// The classes that this loader has defined, or has been asked for by the VM.
-    classes: RwLock<FxHashMap<Name, &'static Class>>,
+    classes: RwLock<HashTable<&'static Class>>,
     /// The packages of this loader's named modules.
     packages: Mutex<FxHashMap<String, &'static Module>>,
     unnamed_module: OnceLock<&'static Module>,
@@ -108,7 +110,7 @@ impl Loader {
     /// The class or array class called `name`, if finding it takes no loading.
     pub fn loaded(&self, name: &str) -> Option<&'static Class> {
         match name.strip_prefix('[') {
-            None => self.classes.read().get(name).copied(),
+            None => self.classes.read().find(hash_of(name), |class| &**class.name() == name).copied(),
             Some(element) => self.loaded_type(element).map(Class::array),
         }
     }
@@ -161,7 +163,10 @@ impl Loader {
             self.domain.depend_on(class.domain);
             class
         };
-        vm().constraints.admit(self, class, || *self.classes.write().entry(class.name().clone()).or_insert_with(enter))
+        vm().constraints.admit(self, class, || {
+            let (mut classes, name) = (self.classes.write(), class.name());
+            *classes.entry(hash_of(name), |it| it.name() == name, |it| hash_of(it.name())).or_insert_with(enter).get()
+        })
     }
 
     fn read_boot_class(&'static self, name: &str) -> Throws<Option<&'static Class>> {
@@ -175,6 +180,10 @@ impl Loader {
         }
         .transpose()
     }
+}
+
+fn hash_of(name: &str) -> u64 {
+    FxBuildHasher.hash_one(name)
 }
 
 fn ask_java_loader(loader: Handle, name: &str) -> Throws<Option<&'static Class>> {

@@ -13,6 +13,8 @@ use crate::stack::FrameCode;
 
 /// Methods start on a cache line, which is also the grain of the address map.
 const GRANULE: u32 = 64;
+/// The writable view is unmapped after this much code, or the process would seem to hold all of it twice.
+const FORGETTING_PERIOD: u32 = 1 << 20;
 
 /// The whole granules that the `bytes` at `address` lie in.
 fn granules(address: u32, bytes: usize) -> Range<u32> {
@@ -45,7 +47,13 @@ impl CodeHeap {
 
     /// Reserves `bytes` of code, starting on a cache line. Returns `None` when the heap is full.
     pub fn try_allocate(&self, bytes: usize) -> Option<u32> {
-        self.space.lock().take(u32::try_from(bytes).ok()?.next_multiple_of(GRANULE))
+        let bytes = u32::try_from(bytes).ok()?.next_multiple_of(GRANULE);
+        let address = self.space.lock().take(bytes)?;
+        if address % FORGETTING_PERIOD + bytes >= FORGETTING_PERIOD {
+            // SAFETY: the pages are shared, so they keep their content, and a later write maps them again.
+            unsafe { libc::madvise(self.writable as _, CODE.len(), libc::MADV_DONTNEED) };
+        }
+        Some(address)
     }
 
     /// Reserves code that the program cannot go on without.

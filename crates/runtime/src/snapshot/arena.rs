@@ -1,11 +1,13 @@
-//! Rust's allocator. It is the system's, except in the process that makes a snapshot, where everything comes from
+//! Rust's allocator. It is mimalloc, except in the process that makes a snapshot, where everything comes from
 //! one arena at a fixed address. Classes and all that hangs from them can then be saved as they lie, pointers and all.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::io;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use mimalloc::MiMalloc;
 
 /// Just above the address map, and below the executable.
 pub(super) const ARENA: Range<usize> = 0x1_0000_0000..0x1_4000_0000;
@@ -84,14 +86,14 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise is the same.
-        if is_filling() { allocate_in_arena(layout) } else { unsafe { System.alloc(layout) } }
+        if is_filling() { allocate_in_arena(layout) } else { unsafe { MiMalloc.alloc(layout) } }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         if !ARENA.contains(&(block as usize)) {
-            // SAFETY: the system allocated the block.
-            unsafe { System.dealloc(block, layout) };
+            // SAFETY: mimalloc allocated the block.
+            unsafe { MiMalloc.dealloc(block, layout) };
         } else if is_filling() {
             // SAFETY: the block is free now, and holds at least a word.
             unsafe {
@@ -105,7 +107,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the caller promises a live block of this layout, and a valid new size.
         unsafe {
             if !is_filling() && !ARENA.contains(&(block as usize)) {
-                return System.realloc(block, layout, bytes);
+                return MiMalloc.realloc(block, layout, bytes);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(bytes, layout.align()));
             if !moved.is_null() {

@@ -17,8 +17,11 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering;
 
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use sunda_abi::map::{CODE, METADATA, MOVING_HEAP, PINNED_HEAP};
 use sunda_abi::profile::ProfileHeader;
+use sunda_classfile::Name;
 use sunda_heap::Settled;
 
 use crate::class::Method;
@@ -90,6 +93,20 @@ pub fn save<T>(file: &File, extra: T) -> io::Result<()> {
         file.set_len(offset + bytes.len() as u64)?;
     }
     Ok(())
+}
+
+/// A name for a constant pool. Classes share theirs only in a snapshot, whose size is worth the search.
+pub(crate) fn new_name(text: &str) -> Name {
+    static NAMES: Mutex<FxHashSet<Name>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
+    if !is_filling() {
+        return text.into();
+    }
+    let mut names = NAMES.lock();
+    names.get(text).cloned().unwrap_or_else(|| {
+        let name = Name::from(text);
+        names.insert(name.clone());
+        name
+    })
 }
 
 /// The warm-up's counts and types would mislead the optimizer.

@@ -13,7 +13,7 @@ use parking_lot_core::{DEFAULT_UNPARK_TOKEN, FilterOp, ParkToken};
 use rustc_hash::FxHashMap;
 use sunda_abi::object::{CONTENDED, LOCKED};
 
-use super::parking::deadline;
+use super::parking::{NOTIFIED, deadline};
 use super::{Thread, ThreadStatus};
 use crate::exception::{Thrown, Throws, throw};
 use crate::object::Handle;
@@ -108,11 +108,11 @@ impl Thread {
         self.check_interrupt()?;
         let (hash, sets) = (object.identity_hash(), &vm().wait_sets);
         self.awaited.set(object.address());
-        self.parker.signals.lock().notified = false;
+        self.parker.take(NOTIFIED);
         sets.0.lock().entry(hash).or_default().push_back(self);
         release(object);
         let status = if timeout.is_some() { ThreadStatus::TimedWaiting } else { ThreadStatus::Waiting };
-        self.wait_for(status, deadline(timeout), |signals| signals.notified);
+        self.wait_for(status, deadline(timeout), NOTIFIED, true);
         let notified = sets.remove(hash, 1, |waiter| std::ptr::eq(waiter, self), |_| ()) == 0;
         self.awaited.set(0);
         self.acquire(object);
@@ -126,7 +126,7 @@ impl Thread {
             return Err(not_owner());
         }
         if let Some(hash) = object.assigned_hash() {
-            let wake = |waiter: &Thread| waiter.parker.signal(|signals| signals.notified = true);
+            let wake = |waiter: &Thread| waiter.parker.signal(NOTIFIED);
             vm().wait_sets.remove(hash, limit, |waiter| waiter.awaited.get() == object.address(), wake);
         }
         Ok(())

@@ -1,14 +1,16 @@
 //! Sleeping, parking and interruption.
 
-use std::sync::atomic::Ordering;
+use std::cell::Cell;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot_core::{DEFAULT_PARK_TOKEN, DEFAULT_UNPARK_TOKEN};
 
 use super::Thread;
 use crate::exception::{Throws, throw, throw_plain};
 use crate::object::Handle;
-use crate::{field, optional_field};
+use crate::{class, field, optional_field};
 
 /// The values of `Thread.threadStatus`, which are JVMTI's state bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,25 +26,57 @@ pub enum ThreadStatus {
     Terminated = 0x002,
 }
 
-/// What can end a wait early.
-#[derive(Default)]
-pub(super) struct Signals {
-    permit: bool,
-    /// Says to look at the Java thread's `interrupted` field, which a safe thread cannot read.
-    interrupt: bool,
-    pub(super) notified: bool,
-}
+/// The bits of [`Parker::signals`] that can end a wait early.
+const PERMIT: u8 = 1;
+pub(super) const NOTIFIED: u8 = 2;
+/// Says to look at the Java thread's `interrupted` field, which a safe thread cannot read.
+const INTERRUPT: u8 = 4;
+/// The thread may be asleep in the kernel.
+const ASLEEP: u8 = 8;
+
+/// Going to sleep and being woken costs about this much, so a thread whose waits are short spins this long first.
+const SPIN_TIME: Duration = Duration::from_micros(20);
+const SHORT_WAIT: Duration = Duration::from_micros(60);
 
 #[derive(Default)]
 pub(super) struct Parker {
-    pub(super) signals: Mutex<Signals>,
-    changed: Condvar,
+    signals: AtomicU8,
+    last_wait_was_short: Cell<bool>,
 }
 
 impl Parker {
-    pub(super) fn signal(&self, set: impl FnOnce(&mut Signals)) {
-        set(&mut self.signals.lock());
-        self.changed.notify_one();
+    pub(super) fn signal(&self, signals: u8) {
+        if self.signals.fetch_or(signals, Ordering::SeqCst) & ASLEEP != 0 {
+            // SAFETY: the key is this parker's own address, and the callback neither panics nor parks.
+            unsafe { parking_lot_core::unpark_one(self.key(), |_| DEFAULT_UNPARK_TOKEN) };
+        }
+    }
+
+    /// Clears signals, and returns all that were set.
+    pub(super) fn take(&self, signals: u8) -> u8 {
+        self.signals.fetch_and(!signals, Ordering::SeqCst)
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+
+    /// Returns once one of the `wanted` signals is set, or the deadline has passed.
+    fn wait(&self, wanted: u8, deadline: Option<Instant>, may_spin: bool) {
+        static HAS_SPARE_PROCESSOR: LazyLock<bool> =
+            LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|count| count.get() > 1));
+        let (started, is_unsignalled) = (Instant::now(), || self.signals.load(Ordering::SeqCst) & wanted == 0);
+        let spins = may_spin && self.last_wait_was_short.get() && *HAS_SPARE_PROCESSOR;
+        while spins && is_unsignalled() && started.elapsed() < SPIN_TIME {
+            std::hint::spin_loop();
+        }
+        while is_unsignalled() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            let will_sleep = || self.signals.fetch_or(ASLEEP, Ordering::SeqCst) & wanted == 0;
+            // SAFETY: as for `signal`.
+            unsafe { parking_lot_core::park(self.key(), will_sleep, || (), |_, _| (), DEFAULT_PARK_TOKEN, deadline) };
+            self.take(ASLEEP);
+        }
+        self.last_wait_was_short.set(started.elapsed() < SHORT_WAIT);
     }
 }
 
@@ -73,23 +107,30 @@ impl Thread {
     /// `Unsafe.park`: waits for a permit, an interrupt or the timeout.
     pub fn park(&self, timeout: Option<Duration>) {
         let status = if timeout.is_some() { ThreadStatus::TimedParked } else { ThreadStatus::Parked };
-        self.wait_for(status, deadline(timeout), |signals| signals.permit);
-        self.parker.signals.lock().permit = false;
+        self.wait_for(status, deadline(timeout), PERMIT, !self.is_queued_for_lock());
+        self.parker.take(PERMIT);
+    }
+
+    /// Such a thread does best to stay away, so that the lock's owner can take it again and again undisturbed.
+    fn is_queued_for_lock(&self) -> bool {
+        let blocker =
+            self.java_thread().and_then(|thread| thread.get_object(field!("java/lang/Thread", "parkBlocker")));
+        blocker.is_some_and(|it| it.is_instance_of(class!("java/util/concurrent/locks/AbstractOwnableSynchronizer")))
     }
 
     /// `Unsafe.unpark`
     pub fn unpark(&self) {
-        self.parker.signal(|signals| signals.permit = true);
+        self.parker.signal(PERMIT);
     }
 
     /// Wakes the thread after its `interrupted` field has been set.
     pub fn interrupt(&self) {
-        self.parker.signal(|signals| (signals.interrupt, signals.permit) = (true, true));
+        self.parker.signal(INTERRUPT | PERMIT);
     }
 
     /// `Thread.sleep`
     pub fn sleep(&self, time: Duration) -> Throws<()> {
-        self.wait_for(ThreadStatus::Sleeping, deadline(Some(time)), |_| false);
+        self.wait_for(ThreadStatus::Sleeping, deadline(Some(time)), 0, false);
         if self.take_interrupt() { Err(throw("java/lang/InterruptedException", "sleep interrupted")) } else { Ok(()) }
     }
 
@@ -98,20 +139,14 @@ impl Thread {
         if self.take_interrupt() { Err(throw_plain("java/lang/InterruptedException")) } else { Ok(()) }
     }
 
-    /// Blocks until `done` holds, the thread is interrupted or the deadline passes.
-    pub(super) fn wait_for(&self, status: ThreadStatus, deadline: Option<Instant>, done: impl Fn(&Signals) -> bool) {
+    /// Blocks until a `wanted` signal is set, the thread is interrupted or the deadline passes.
+    pub(super) fn wait_for(&self, status: ThreadStatus, deadline: Option<Instant>, wanted: u8, may_spin: bool) {
         self.set_status(status);
-        let mut finished = false;
-        while !finished && !self.is_interrupted() {
-            finished = self.blocking(|| {
-                let mut signals = self.parker.signals.lock();
-                let waiting = |signals: &mut Signals| !done(signals) && !signals.interrupt;
-                match deadline {
-                    Some(deadline) => _ = self.parker.changed.wait_while_until(&mut signals, waiting, deadline),
-                    None => self.parker.changed.wait_while(&mut signals, waiting),
-                }
-                !std::mem::take(&mut signals.interrupt) || done(&signals)
-            });
+        while !self.is_interrupted() {
+            self.blocking(|| self.parker.wait(wanted | INTERRUPT, deadline, may_spin));
+            if self.parker.take(INTERRUPT) & (wanted | INTERRUPT) != INTERRUPT {
+                break;
+            }
         }
         self.set_status(ThreadStatus::Runnable);
     }
