@@ -117,7 +117,7 @@ fn saved_records_serve_every_subcommand() {
     let scratch = scratch();
     scratch.sunda(&words("-Xbatch --record=a.json --record-graphs=Small::sum Small.java")).success();
     scratch.sunda(&words("explain -Xbatch -XX:-Inline --record=b.json Small.java")).success();
-    let compared = scratch.sunda(&words("compare a.json b.json")).success();
+    let compared = scratch.sunda(&words("compare a.json b.json --method sum")).success();
     [["a.json", "inlined"], ["b.json", "refused: inlining is off"]].iter().for_each(|it| assert_line(&compared, it));
 
     let outputs = "--json out.json --dot out.dot --igv out.xml --html out.html";
@@ -163,6 +163,24 @@ fn a_method_is_timed_on_both_vms() {
 fn a_forced_inline_that_is_overruled_says_so() {
     let line = "explain -Xbatch -XX:CompileCommand=inline,Small::add -XX:-Inline --method add Small.java";
     assert_line(&scratch().sunda(&words(line)).success(), &["Small::add", "Small::sum", "OVERRULED", "forced, but"]);
+}
+
+#[test]
+fn a_method_without_a_safepoint_is_sampled() {
+    let leaf = format!(
+        "public class Leaf {{
+            static long mix(long x) {{ {} return x; }}
+            public static void main(String[] arguments) {{
+                long x = 1;
+                for (int i = 0; i < 500_000; i++) x = mix(x);
+            }}
+        }}",
+        "x = x * x ^ x >>> 7;".repeat(100)
+    );
+    let line = "explain -Xbatch -XX:-Inline --method mix --json out.json Leaf.java";
+    let scratch = Scratch::with_files(&[("Leaf.java", &leaf)]);
+    scratch.sunda(&words(line)).success();
+    assert!(json(&scratch, "out.json")[0]["share"].as_f64().unwrap() > 0.0);
 }
 
 #[test]

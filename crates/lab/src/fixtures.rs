@@ -38,7 +38,7 @@ pub fn run(label: &str, compilation: Compilation) -> Run {
     let (compilations, deoptimizations) = (vec![compilation], vec![deoptimization]);
     let invalidations = vec![Invalidation { compilation: 2, reason: "a class was loaded".into() }];
     let record = Record { samples: 20, compilations, deoptimizations, invalidations, ..Record::default() };
-    Run { variant: Variant::new(label, Vec::new()), record }
+    Run::new(Variant::new(label, Vec::new()), record)
 }
 
 /// `main` inlines `area`, which inlines `abs` and is refused `scale`. Then `main` is refused a forced `log`.

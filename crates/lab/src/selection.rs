@@ -1,8 +1,9 @@
 //! Which of a run's compilations are worth looking at.
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
-use sunda_record::{Compilation, Pattern, Record, Site};
+use sunda_record::{Compilation, Decision, Pattern, Record, Site};
 
 use crate::session::Run;
 use crate::{Error, Result, wording};
@@ -26,8 +27,51 @@ impl Chosen<'_> {
 
     /// Its share of the run's samples.
     pub fn share(&self) -> f64 {
-        self.compilation.heat as f64 / self.run.record.samples.max(self.compilation.heat).max(1) as f64
+        self.share_of(self.compilation.heat)
     }
+
+    /// The share that fell in the callees that it did not inline.
+    pub fn callees_share(&self) -> f64 {
+        self.share_of(self.callee_heat())
+    }
+
+    fn share_of(&self, samples: u64) -> f64 {
+        samples as f64 / self.run.record.samples.max(samples).max(1) as f64
+    }
+
+    fn callee_heat(&self) -> u64 {
+        self.run.callee_heat.get(&self.compilation.id).copied().unwrap_or(0)
+    }
+
+    /// How hot it counts as. Its callees' samples count half, so that a method that was refused many hot calls comes
+    /// before them, and a loop that only calls one hot method comes after it.
+    pub fn weight(&self) -> u64 {
+        self.compilation.heat.saturating_add(self.callee_heat() / 2)
+    }
+}
+
+/// For each compilation's number, the samples in the methods that it calls. A method's are shared among its callers
+/// by their own.
+pub fn callee_heat(record: &Record) -> HashMap<u32, u64> {
+    let sampled = || record.compilations.iter().filter(|it| it.heat > 0);
+    let mut callers = HashMap::<(&str, &str), HashSet<(u32, u64)>>::new();
+    for caller in sampled() {
+        for site in
+            caller.sites.iter().filter(|site| site.decision == Decision::Refused && site.callee != caller.method)
+        {
+            callers.entry((&site.callee, &site.descriptor)).or_default().insert((caller.id, caller.heat));
+        }
+    }
+    let mut owed = HashMap::<u32, u64>::new();
+    for callee in sampled() {
+        let Some(callers) = callers.get(&(&callee.method, descriptor(callee))) else { continue };
+        let total: u128 = callers.iter().map(|&(_, heat)| u128::from(heat)).sum();
+        for &(caller, heat) in callers {
+            let owed = owed.entry(caller).or_default();
+            *owed = owed.saturating_add(((u128::from(callee.heat) * u128::from(heat) + total / 2) / total) as u64);
+        }
+    }
+    owed
 }
 
 fn descriptor(compilation: &Compilation) -> &str {
@@ -48,11 +92,19 @@ pub fn involving<'a>(run: &'a Run, pattern: Option<&Pattern>) -> Vec<Chosen<'a>>
     let is_involved = |it: &&Compilation| {
         pattern.is_none_or(|pattern| is_of(pattern, it) || it.sites.iter().any(|site| names(pattern, site)))
     };
-    let mut found: Vec<&Compilation> = run.record.compilations.iter().filter(is_involved).collect();
-    found.sort_by_key(|it| {
-        Reverse((it.heat, it.failure.is_none(), !wording::is_library(&it.method), !it.osr, it.nodes_final, it.id))
+    let involved = run.record.compilations.iter().filter(is_involved);
+    let mut found: Vec<Chosen<'a>> = involved.map(|compilation| Chosen { run, compilation }).collect();
+    found.sort_by_key(|chosen @ Chosen { compilation: it, .. }| {
+        Reverse((
+            chosen.weight(),
+            it.failure.is_none(),
+            !wording::is_library(&it.method),
+            !it.osr,
+            it.nodes_final,
+            it.id,
+        ))
     });
-    found.into_iter().map(|compilation| Chosen { run, compilation }).collect()
+    found
 }
 
 fn is_of(pattern: &Pattern, compilation: &Compilation) -> bool {
@@ -92,4 +144,29 @@ pub fn require(chosen: &[Chosen<'_>], runs: &[Run], pattern: Option<&Pattern>) -
         ),
         None => "the optimizer compiled nothing. Give the program more work, or try -Xbatch or -Xcomp.".into(),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures;
+    use crate::launch::Variant;
+
+    /// The order of `main`, with 10 samples, and the two methods that it was refused.
+    fn order(scale: u64, log: u64) -> Vec<u32> {
+        let callee = |id, method: &str, heat| {
+            let sites = vec![Site { descriptor: "()V".into(), decision: Decision::Inlined, ..Site::default() }];
+            Compilation { id, method: method.into(), heat, sites, ..Compilation::default() }
+        };
+        let main = Compilation { id: 1, ..fixtures::compilation() };
+        let compilations = vec![main, callee(2, "app.Shape::scale", scale), callee(3, "app.Main::log", log)];
+        let run = Run::new(Variant::plain(), Record { compilations, ..Record::default() });
+        ranked(&run, None).iter().map(|it| it.compilation.id).collect()
+    }
+
+    #[test]
+    fn a_caller_of_several_hot_methods_comes_first_but_not_a_caller_of_one() {
+        assert_eq!(order(40, 30), [1, 2, 3]);
+        assert_eq!(order(0, 70), [3, 1, 2]);
+    }
 }

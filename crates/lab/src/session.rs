@@ -1,5 +1,6 @@
 //! Where records come from, and the outputs that every subcommand shares.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
@@ -23,6 +24,14 @@ const SPINNER_PERIOD: Duration = Duration::from_millis(200);
 pub struct Run {
     pub variant: Variant,
     pub record: Record,
+    /// See [`selection::callee_heat`].
+    pub callee_heat: HashMap<u32, u64>,
+}
+
+impl Run {
+    pub fn new(variant: Variant, record: Record) -> Run {
+        Run { variant, callee_heat: selection::callee_heat(&record), record }
+    }
 }
 
 pub struct Session {
@@ -99,12 +108,12 @@ impl Session {
     pub fn runs(&self, variants: Vec<Variant>) -> Result<Vec<Run>> {
         if self.launch.is_none() && variants.is_empty() {
             let variant = |path: &Path| Variant::new(&path.display().to_string(), Vec::new());
-            let saved = |path: &PathBuf| Ok(Run { variant: variant(path), record: read_record(path)? });
+            let saved = |path: &PathBuf| Ok(Run::new(variant(path), read_record(path)?));
             return self.saved.iter().map(saved).collect();
         }
         let run = |variant: Variant| {
             let _spinner = spinner(format!("running {} ({})", self.name, variant.label));
-            Ok(Run { record: self.record(&variant, Vec::new())?.0, variant })
+            self.record(&variant, Vec::new()).map(|(record, _)| Run::new(variant, record))
         };
         if variants.is_empty() { Ok(vec![run(Variant::plain())?]) } else { variants.into_iter().map(run).collect() }
     }

@@ -98,6 +98,8 @@ class GraphView {
     this.blocks = new BlockView(part(section, ".blocks"), (node) => void this.show(this.position, node));
     this.bytecode = new List(part(section, ".bytecode"));
     this.generated = [new List(part(section, ".cranelift")), new List(part(section, ".assembly"))];
+    /** The nodes that each of those has lines for. */
+    this.coded = [code.cranelift, code.assembly].map((lines) => new Set(lines.map(([node]) => node)));
     this.slider.addEventListener("input", () => void this.slide(Number(this.slider.value)));
     this.stops = [...part(section, ".phases").children];
     this.stops.forEach((stop, position) => stop.addEventListener("click", () => void this.slide(position)));
@@ -183,8 +185,7 @@ class GraphView {
     const users = (last.uses.get(final ?? -1) ?? []).map(([user]) => user);
     [this.code.cranelift, this.code.assembly].forEach((lines, index) => {
       // A comparison or an address has no code of its own when it is part of its user's.
-      const coded = new Set(lines.map(([node]) => node));
-      this.showGenerated(this.generated[index], lines, [final, ...users].find((node) => coded.has(node)) ?? null);
+      this.showGenerated(this.generated[index], lines, [final, ...users].find((node) => this.coded[index].has(node)) ?? null);
     });
   }
 

@@ -60,7 +60,9 @@ function payload(name) {
   const unpack = async () => {
     const text = document.querySelector(`script[data-payload="${CSS.escape(name)}"]`)?.textContent;
     if (!text) return null;
-    const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+    const decoded = atob(text);
+    const bytes = new Uint8Array(decoded.length);
+    for (let at = 0; at < decoded.length; at++) bytes[at] = decoded.charCodeAt(at);
     return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   };
   const value = unpacked.get(name) ?? unpack();

@@ -31,7 +31,7 @@ pub struct Record {
     pub allocated_bytes: u64,
     /// How long the VM ran.
     pub elapsed_ns: u64,
-    /// How often a thread was sampled while it ran Java code of either tier.
+    /// How often a thread was sampled in Java code of either tier, or in the runtime.
     pub samples: u64,
     /// The optimizer's compilations, in the order that they finished. An [`Encoder`] writes them.
     #[serde(skip_serializing)]

@@ -114,9 +114,6 @@ fn bits(object: Handle) -> u64 {
 }
 
 fn poll(thread: &Thread) -> Throws<u64> {
-    if thread.take_sample_request() {
-        crate::jit::recording::sample(&Frame::calling_helper(thread));
-    }
     thread.poll();
     if Frame::calling_helper(thread).rsp <= thread.true_stack_limit() { Err(throw_stack_overflow()) } else { Ok(0) }
 }

@@ -3,7 +3,7 @@
 //! Variants compile different roots, so a decision is known by its instruction, whatever it was inlined into. Where a
 //! run decided one instruction many times, the copy that ran most speaks for it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use sunda_record::{Decision, Fate, Pattern};
 
@@ -40,24 +40,7 @@ pub fn is_measured(chosen: &Chosen<'_>) -> bool {
 
 /// The compilations whose decisions mattered to a run, each with its share of it.
 pub fn relevant<'a>(run: &'a Run, pattern: Option<&Pattern>) -> Vec<(Chosen<'a>, f64)> {
-    // A callee without a safepoint is never sampled, so it is as hot as the calls to it.
-    let mut called = HashMap::<(&str, &str), f64>::new();
-    for chosen in selection::ranked(run, None) {
-        let tree = Tree::of(chosen.compilation);
-        let share = chosen.share() / f64::from(tree.peak_frequency());
-        for (_, site) in tree.calls().filter(|(_, site)| site.decision == Decision::Refused) {
-            *called.entry((&site.callee, &site.descriptor)).or_default() += share * f64::from(site.frequency);
-        }
-    }
-    let share = |chosen: Chosen<'a>| {
-        let root = chosen.compilation.sites.first().filter(|_| !chosen.compilation.osr);
-        let as_callee = root.and_then(|root| called.get(&(&root.callee, &root.descriptor)));
-        (
-            chosen,
-            if chosen.compilation.heat > 0 { chosen.share() } else { as_callee.map_or(0.0, |share| share.min(1.0)) },
-        )
-    };
-    let installed = selection::involving(run, pattern).into_iter().filter(is_measured).map(share);
+    let installed = selection::involving(run, pattern).into_iter().filter(is_measured).map(|it| (it, it.share()));
     let (ran, unseen): (Vec<_>, Vec<_>) = installed.partition(|(_, share)| *share > 0.0);
     // A run may be too short to have been sampled.
     if ran.is_empty() { unseen.iter().map(|&(chosen, _)| (chosen, 1.0 / unseen.len() as f64)).collect() } else { ran }

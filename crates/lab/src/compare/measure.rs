@@ -111,7 +111,7 @@ impl<'a> Bench<'a> {
             };
             self.progress.inc(1);
             let output = Some(self.results(&finished));
-            Ok(Measured { times: Vec::new(), output, ..Measured::saved(Run { variant, record }) })
+            Ok(Measured { times: Vec::new(), output, ..Measured::saved(Run::new(variant, record)) })
         };
         variants.into_iter().map(first_run).collect()
     }

@@ -50,7 +50,7 @@ fn list<'a>(run: &'a Run, common: &Common) -> Vec<Chosen<'a>> {
 fn detailed<'a>(listed: &[Chosen<'a>]) -> Vec<Chosen<'a>> {
     let Some((first, others)) = listed.split_first() else { return Vec::new() };
     let is_rival = |it: &&Chosen<'_>| {
-        it.compilation.method != first.compilation.method && it.compilation.heat >= first.compilation.heat.div_ceil(2)
+        it.compilation.method != first.compilation.method && it.weight() >= first.weight().div_ceil(2)
     };
     [first].into_iter().chain(others.iter().filter(is_rival)).take(DETAILED).copied().collect()
 }
@@ -93,10 +93,11 @@ fn describe(document: &mut Document, run: &Run, common: &Common) {
 }
 
 /// A compilation's main figures, each with its name.
-pub fn facts(chosen: Chosen<'_>) -> [(&'static str, String); 7] {
+pub fn facts(chosen: Chosen<'_>) -> [(&'static str, String); 8] {
     let (it, tree) = (chosen.compilation, Tree::of(chosen.compilation));
     [
         ("samples", wording::percent(chosen.share())),
+        ("in callees", wording::percent(chosen.callees_share())),
         ("inlined", count(tree.count(Decision::Inlined))),
         ("refused", count(tree.count(Decision::Refused))),
         ("objects kept", count(it.allocations.iter().filter(|allocation| allocation.fate == Fate::Kept).count())),
@@ -160,9 +161,9 @@ mod tests {
         run.record.compilations.push(Compilation { id: 1, osr_bci: Some(7), heat: 6, ..fixtures::compilation() });
         expect![[r#"
             2 of 2 compilations; 80% of 20 samples fell in optimized code
-              #  method                 samples  inlined  refused  objects kept  nodes   code  compiling
-              2  Main::main                 50%        2        2             1     55  640 B    9.00 µs
-              1  Main::main, loop at 7      30%        2        2             1     55  640 B    9.00 µs
+              #  method                 samples  in callees  inlined  refused  objects kept  nodes   code  compiling
+              2  Main::main                 50%          0%        2        2             1     55  640 B    9.00 µs
+              1  Main::main, loop at 7      30%          0%        2        2             1     55  640 B    9.00 µs
 
             == app.Main::main
             #2, 50% of samples; policy priority; nodes: 110 created, 55 at the peak, 55 left; compiled in 9.00 µs to 640 B

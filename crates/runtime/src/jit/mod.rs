@@ -18,7 +18,7 @@ mod options;
 mod profile;
 mod queue;
 mod reclaim;
-pub(crate) mod recording;
+mod recording;
 mod sampler;
 pub(crate) mod stress;
 mod tiering;

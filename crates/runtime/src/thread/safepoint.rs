@@ -48,6 +48,14 @@ impl World {
         Thread::current().blocking(|| self.threads.lock().clone())
     }
 
+    /// Interrupts the threads that are in Java code or the runtime. The caller must be safe, or not attached.
+    pub(crate) fn signal_running_threads(&self, signal: std::ffi::c_int) {
+        for &pthread in self.threads.lock().iter().filter(|it| it.is_running()).filter_map(|it| it.pthread.get()) {
+            // SAFETY: a thread leaves the list before it ends, and the list is locked.
+            unsafe { libc::pthread_kill(pthread, signal) };
+        }
+    }
+
     /// Empties a world that came from a snapshot, whose threads were another process's.
     pub(crate) fn forget_threads(&mut self) {
         std::mem::forget(std::mem::take(self.threads.get_mut()));
@@ -103,18 +111,6 @@ impl Thread {
     /// Whether the thread is in Java code or the runtime at this instant, as opposed to blocked or in C code.
     pub(crate) fn is_running(&self) -> bool {
         self.running.load(Ordering::Relaxed)
-    }
-
-    /// Sends the thread to the runtime at its next safepoint, though the world goes on.
-    pub(crate) fn request_sample(&self) {
-        self.block.stack_limit.store(usize::MAX, Ordering::SeqCst);
-    }
-
-    /// Whether that is why it came. This may overwrite a request for a safepoint, so [`Thread::poll`] must follow.
-    pub(crate) fn take_sample_request(&self) -> bool {
-        let is_requested =
-            self.block.stack_limit.load(Ordering::SeqCst) == usize::MAX && !vm().world.stopping.load(Ordering::SeqCst);
-        is_requested.then(|| self.restore_stack_limit()).is_some()
     }
 
     /// Pauses here if another thread is stopping the world.
