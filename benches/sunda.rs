@@ -1,19 +1,22 @@
-//! Times class parsing, both compilers, and one loop with and without inlining.
+//! Times class parsing, both compilers, how compile time grows, and one loop with and without inlining.
 
 #[path = "../src/jdk.rs"]
 mod jdk;
 
+use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use ristretto_jimage::Image;
 use sunda_abi::Slot;
 use sunda_abi::map::{CODE, METADATA};
 use sunda_baseline::{HandleOffsets, Linker, Mode, ProfileLayout, SharedStubs, compile};
 use sunda_classfile::{Bci, ClassFile, Instruction, ParseOptions};
+use sunda_record::Record;
 use tempfile::TempDir;
 
 use crate::jdk::Jdk;
@@ -93,12 +96,17 @@ fn baseline_compilation(criterion: &mut Criterion) {
     );
 }
 
+/// Compiles sources into a directory.
+fn javac(classes: &TempDir, sources: &[&Path]) {
+    let mut javac = Command::new(Jdk::find(None).unwrap().home.join("bin/javac"));
+    javac.current_dir(env!("CARGO_MANIFEST_DIR")).args(sources).arg("-d").arg(classes.path());
+    assert!(javac.status().unwrap().success());
+}
+
 /// The Shapes sample and its driver.
 fn compile_shapes() -> TempDir {
     let classes = tempfile::tempdir().unwrap();
-    let mut javac = Command::new(Jdk::find(None).unwrap().home.join("bin/javac"));
-    javac.current_dir(env!("CARGO_MANIFEST_DIR")).args(["java-samples/Shapes.java", "benches/ShapePasses.java", "-d"]);
-    assert!(javac.arg(classes.path()).status().unwrap().success());
+    javac(&classes, &["java-samples/Shapes.java", "benches/ShapePasses.java"].map(Path::new));
     classes
 }
 
@@ -108,23 +116,60 @@ fn sunda(classes: &TempDir) -> Command {
     command
 }
 
-/// The optimizer's own time for `Shapes.coveredArea`, as the record of a fresh run gives it.
-fn optimizing_compilation(criterion: &mut Criterion) {
-    let classes = compile_shapes();
-    let record = classes.path().join("record.json");
+/// Times the optimizing compilation of one method, as the record of a fresh run gives it.
+fn time_compilation(criterion: &mut Criterion, name: &str, classes: &TempDir, program: &[&str], method: &str) {
+    let path = classes.path().join("record.json");
     let compile_once = |_| {
-        let mut run = sunda(&classes);
-        run.arg(format!("--record={}", record.display())).args(["-Xbatch", "Shapes", "1000"]);
+        let mut run = sunda(classes);
+        run.arg(format!("--record={}", path.display())).arg("-Xbatch").args(program);
         assert!(run.output().unwrap().status.success());
-        let record: serde_json::Value = serde_json::from_slice(&std::fs::read(&record).unwrap()).unwrap();
-        let mut compilations = record["compilations"].as_array().unwrap().iter();
-        let compilation = compilations.rfind(|compilation| compilation["method"] == "Shapes::coveredArea").unwrap();
-        Duration::from_nanos(compilation["compile_ns"].as_u64().unwrap())
+        let record = Record::read(File::open(&path).unwrap()).unwrap();
+        Duration::from_nanos(record.compilations.iter().rfind(|it| it.method == method).unwrap().compile_ns)
     };
-    // Each iteration starts a VM, which takes a hundred times as long as what is measured.
+    // Each iteration starts a VM, which takes far longer than what is measured.
     let mut group = criterion.benchmark_group("compile");
-    group.sample_size(10).warm_up_time(Duration::from_millis(5)).measurement_time(Duration::from_millis(100));
-    group.bench_function("optimizer", |bencher| bencher.iter_custom(|runs| (0..runs).map(compile_once).sum()));
+    group.sampling_mode(SamplingMode::Flat).sample_size(10);
+    group.warm_up_time(Duration::from_millis(5)).measurement_time(Duration::from_millis(100));
+    group.bench_function(name, |bencher| bencher.iter_custom(|runs| (0..runs).map(compile_once).sum()));
+}
+
+fn optimizing_compilation(criterion: &mut Criterion) {
+    time_compilation(criterion, "optimizer", &compile_shapes(), &["Shapes", "1000"], "Shapes::coveredArea");
+}
+
+/// A method of 40 and then of 400 fluent accessor calls, each on a new wrapper that escape analysis must remove.
+fn compilation_growth(criterion: &mut Criterion) {
+    let array = ("array", "int[]", "new int[64]", "at[index]", "at[index] = v");
+    let segment = (
+        "segment",
+        "java.lang.foreign.MemorySegment",
+        "java.lang.foreign.Arena.global().allocate(256, 4)",
+        "at.asSlice(index * 4L, 4).get(java.lang.foreign.ValueLayout.JAVA_INT, 0)",
+        "at.asSlice(index * 4L, 4).set(java.lang.foreign.ValueLayout.JAVA_INT, 0, v)",
+    );
+    let kinds = [array].into_iter().chain((Jdk::find(None).unwrap().feature >= 22).then_some(segment));
+    for ((kind, class, memory, get, set), calls) in kinds.flat_map(|kind| [(kind, 40), (kind, 400)]) {
+        let statement = |n| format!("sum += new Cell(at, {}).value(sum + {n}).value();\n", n % 64);
+        let statements: String = (0..calls / 2).map(statement).collect();
+        let classes = tempfile::tempdir().unwrap();
+        let source = classes.path().join("Accessors.java");
+        let text = format!(
+            "class Accessors {{
+                record Cell({class} at, int index) {{
+                    int value() {{ return {get}; }}
+                    Cell value(int v) {{ {set}; return this; }}
+                }}
+                static int work({class} at, int sum) {{ {statements} return sum; }}
+                public static void main(String[] args) {{
+                    {class} at = {memory};
+                    for (int i = 0; i < 4000; i++) work(at, i);
+                }}
+            }}"
+        );
+        std::fs::write(&source, text).unwrap();
+        javac(&classes, &[&source]);
+        time_compilation(criterion, &format!("accessors/{kind}/{calls}"), &classes, &["Accessors"], "Accessors::work");
+    }
 }
 
 /// Each variant is one VM that stays up, so that criterion's warm-up is the JIT's too.
@@ -148,5 +193,12 @@ fn inline_versus_outline(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, parsing, baseline_compilation, optimizing_compilation, inline_versus_outline);
+criterion_group!(
+    benches,
+    parsing,
+    baseline_compilation,
+    optimizing_compilation,
+    compilation_growth,
+    inline_versus_outline
+);
 criterion_main!(benches);

@@ -37,8 +37,9 @@ struct Table {
     workloads: Option<&'static str>,
 }
 
-const TABLES: [Table; 7] = [
+const TABLES: [Table; 8] = [
     Table { name: "cliffs", measure: Measure::Steady, runs: 3, workloads: Some("cliffs") },
+    Table { name: "variations", measure: Measure::Steady, runs: 1, workloads: Some("variations") },
     Table { name: "everyday", measure: Measure::Steady, runs: 3, workloads: Some("everyday") },
     Table { name: "assorted", measure: Measure::Steady, runs: 3, workloads: Some("assorted") },
     Table { name: "classics", measure: Measure::Steady, runs: 3, workloads: Some("classics") },

@@ -1,6 +1,7 @@
 //! The `sunda` command, run as a user runs it, with `java` as the judge of what is right.
 
 mod generated;
+mod inlining;
 mod laboratory;
 mod launcher;
 mod limits;

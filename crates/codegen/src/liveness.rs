@@ -217,6 +217,19 @@ fn foldable_sums(graph: &Graph, schedule: &Schedule) -> NodeMap<bool> {
             }
         }
     }
+    // Each user would add the constant again, which is only free in an address.
+    let (mut values, mut addresses) = (NodeMap::new(graph, 0u32), NodeMap::new(graph, false));
+    for &user in schedule.blocks.iter().filter(|block| !block.cold).flat_map(|block| &block.nodes) {
+        for (position, operand) in graph.operands(user).iter().enumerate().filter_map(|(at, it)| Some((at, it.get()?)))
+        {
+            match graph.op(user) {
+                Op::Load(_) | Op::Store(..) if position == 1 => addresses[operand] = true,
+                Op::Store(..) | Op::Binary(_) | Op::Unary(_) => values[operand] += 1,
+                _ => {}
+            }
+        }
+    }
+    schedule.live.iter().for_each(|&node| folded[node] &= values[node] < 2 || addresses[node]);
     // A counter that is stepped just before the test that closes its loop leaves the back edge with nothing to do.
     for latch in schedule.loops.iter().map(|described| &schedule[described.latch]) {
         if let [.., sum, _, _] = schedule[latch.predecessors[0]].nodes[..]

@@ -304,28 +304,31 @@ impl Options {
     fn add_command_file(&mut self, path: &str) -> Result<(), OptionError> {
         let text = std::fs::read_to_string(path)
             .map_err(|error| OptionError::Unreadable { path: path.into(), problem: error.to_string() })?;
-        let mut commands = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        commands.try_for_each(|line| self.add_command(line))
+        let lines = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split('#').next());
+        lines.map(str::trim).filter(|line| !line.is_empty()).try_for_each(|line| self.add_command(line))
     }
 
     /// The directives that match a method, last first. `call_site` is the caller and the index of its invoke.
-    pub(crate) fn directives<'a>(
-        &'a self,
-        method: &'a MethodInfo<'_>,
-        call_site: Option<(&'a MethodInfo<'_>, u32)>,
-    ) -> impl Iterator<Item = Directive> {
-        let applies = move |command: &&Command| {
+    pub(crate) fn directives(
+        &self,
+        method: &MethodInfo<'_>,
+        call_site: Option<(&MethodInfo<'_>, u32)>,
+    ) -> Vec<Directive> {
+        let applies = |command: &&Command| {
             let here =
                 |(pattern, at): &(Pattern, u32)| call_site.is_some_and(|(by, bci)| bci == *at && matches(pattern, by));
             matches(&command.pattern, method) && command.call_site.as_ref().is_none_or(here)
         };
         let matching = self.commands.iter().rev().filter(applies);
-        matching.inspect(|command| command.matched.store(true, Ordering::Relaxed)).map(|command| command.directive)
+        matching
+            .inspect(|command| command.matched.store(true, Ordering::Relaxed))
+            .map(|command| command.directive)
+            .collect()
     }
 
     /// Whether the compile commands let the optimizer compile a method.
     pub fn may_compile(&self, method: &MethodInfo<'_>) -> bool {
-        let found: Vec<Directive> = self.directives(method, None).collect();
+        let found = self.directives(method, None);
         let restricted = self.commands.iter().any(|command| command.directive == Directive::CompileOnly);
         !found.contains(&Directive::Exclude) && (!restricted || found.contains(&Directive::CompileOnly))
     }

@@ -62,8 +62,8 @@ fn judge(b: &mut Builder<'_>, call: &Invocation, method: MethodId, share: f32) -
     let (vm, options) = (b.cx.vm, b.cx.options);
     let (info, scope) = (vm.method(method), &b.cx.inliner.sites[call.origin.scope as usize]);
     let (caller, depth) = (vm.method(scope.method), scope.depth + 1);
-    let mut directives = options.directives(&info, Some((&caller, call.origin.bci.into())));
-    let directive = directives.find(|&directive| directive != Directive::CompileOnly);
+    let directives = options.directives(&info, Some((&caller, call.origin.bci.into())));
+    let directive = directives.into_iter().find(|&directive| directive != Directive::CompileOnly);
     let forced = directive.map_or(b.cx.has_annotation(&info, Annotations::FORCE_INLINE), |it| it == Directive::Inline);
     let obstacle = match directive {
         _ if info.code().is_none() => Some(Why::plain("native method")),
@@ -82,7 +82,13 @@ fn judge(b: &mut Builder<'_>, call: &Invocation, method: MethodId, share: f32) -
     let growth = b.cx.inliner.growth;
     let cutoff =
         Why::measured("the graph is too large", growth.live, "LiveNodeCountInliningCutoff", options.live_node_cutoff);
+    // A compile command overrules any policy, but not the limits on recursion and on live nodes.
+    let is_ordered = directive == Some(Directive::Inline) && candidate.recursion == 0;
     let verdict = match b.cx.inliner.policy.decide(&candidate, &growth) {
+        Verdict::Refuse(_) if is_ordered => Verdict::Free(Why::plain("force inline by CompileCommand")),
+        verdict => verdict,
+    };
+    let verdict = match verdict {
         refusal @ (Verdict::Refuse(_) | Verdict::OverBudget(_)) => refusal,
         _ if !b.cx.shape(method).has_balanced_monitors => Verdict::Refuse(Why::plain("unbalanced monitors")),
         _ if growth.live_at_start > options.live_node_cutoff => Verdict::OverBudget(cutoff),

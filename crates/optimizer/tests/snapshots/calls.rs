@@ -152,7 +152,7 @@ fn a_returned_constant_goes_straight_to_its_branch() {
 }
 
 #[test]
-fn recursion_is_inlined_once() {
+fn recursion_is_inlined_to_a_limit() {
     java("static int test(int n) { return n < 2 ? n : n * test(n - 1); }").check_decisions(expect![[r#"
         test:
           test Inlined: trivial
@@ -194,6 +194,41 @@ fn a_callee_costs_only_the_paths_that_run() {
 }
 
 #[test]
+fn a_hurried_compilation_inlines_only_what_pays_most() {
+    let mut fixture = java(
+        "static int small(int x) { return x + 1; }
+         static int medium(int x) { return x < 0 ? x * x * x * x + 1 : x > 9 ? x / 3 + x / 5 + x / 7 : x % 3 + x % 5 + x % 7; }
+         static int test(int x) { return medium(small(x)); }",
+    );
+    assert!(inlines(&fixture, "small") && inlines(&fixture, "medium"));
+    fixture.hurried = true;
+    assert!(inlines(&fixture, "small") && !inlines(&fixture, "medium"));
+}
+
+#[test]
+fn a_cold_factory_is_inlined_for_the_sake_of_its_object() {
+    let work = "x = x * x + 12345 ^ x >> 3;".repeat(200);
+    let fixture = java(&format!(
+        "int x;
+         static T make(int x) {{ {work} T t = new T(); t.x = x; return t; }}
+         static int compute(int x) {{ {work} return x; }}
+         static int test(int x) {{ return make(x).x + compute(x); }}"
+    ));
+    assert!(inlines(&fixture, "make") && !inlines(&fixture, "compute"));
+}
+
+#[test]
+fn the_caller_is_a_constant_only_where_the_call_is_inlined() {
+    let source = "static Class<?> test() { return java.lang.invoke.MethodHandles.lookup().lookupClass(); }";
+    java(source).check(expect![[r#"
+        test:
+          Return T.class
+    "#]]);
+    let outlined = java(source).option("-XX:CompileCommand=dontinline,*::lookup").compile("test");
+    assert!(outlined.record.sites.iter().all(|site| site.decision != Decision::Intrinsic));
+}
+
+#[test]
 fn forced_callees_starve_later_calls_only_under_c2() {
     let (work, calls) = ("x = x * x + 12345;".repeat(20), "x = forced(x);".repeat(50));
     let source = format!(
@@ -209,7 +244,8 @@ fn forced_callees_starve_later_calls_only_under_c2() {
     let c2 = small().option("--inliner=c2");
     assert!(inlines(&c2, "forced") && !inlines(&c2, "late"));
     assert!(inlines(&c2.option("-XX:+DelayAfterInliningCutoff"), "late"));
-    assert!(!inlines(&small().option("--inliner=none"), "forced"));
+    let none = small().option("--inliner=none");
+    assert!(inlines(&none, "forced") && !inlines(&none, "late"));
 }
 
 #[test]

@@ -53,6 +53,114 @@ fn an_object_is_allocated_only_where_it_escapes() {
 }
 
 #[test]
+fn a_second_rare_escape_tests_whether_the_object_exists() {
+    java(
+        "record P(int x) {} static P a, b;
+         static void testRare(int v) { P p = new P(v); if (v % 7 == 0) a = p; if (v % 9 == 0) b = p; }
+         static void testCommon(int v) { P p = new P(v); if (v % 7 == 0) a = p; if (v % 9 != 0) b = p; }",
+    )
+    .branches("testRare", &[[10, 990], [10, 990]])
+    .branches("testCommon", &[[10, 990], [800, 200]])
+    .option("-XX:-DuplicateTails")
+    .check(expect![[r#"
+        testRare:
+          v0 = Parameter 0
+          v1 = Remainder v0, 7
+          v2 = Equal v1, 0
+          If v2
+          -> b2, b1
+        b1:
+          -> b3
+        b2:
+          v3 = New P
+          Store P.x v3, v0
+          Store static 0x4000 v3
+          -> b3
+        b3:
+          v4 = Phi null, v3
+          v5 = Remainder v0, 9
+          v6 = Equal v5, 0
+          If v6
+          -> b5, b4
+        b4:
+          -> b9
+        b5:
+          v7 = Equal v4, null
+          If v7
+          -> b6, b7
+        b6:
+          v8 = New P
+          Store P.x v8, v0
+          -> b8
+        b7:
+          -> b8
+        b8:
+          v9 = Phi v8, v4
+          Store static 0x4001 v9
+          -> b9
+        b9:
+          Return
+
+        testCommon:
+          v0 = Parameter 0
+          v1 = Remainder v0, 7
+          v2 = Equal v1, 0
+          If v2
+          -> b2, b1
+        b1:
+          v3 = New P
+          Store P.x v3, v0
+          -> b3
+        b2:
+          v4 = New P
+          Store P.x v4, v0
+          Store static 0x4000 v4
+          -> b3
+        b3:
+          v5 = Phi v3, v4
+          v6 = Remainder v0, 9
+          v7 = Equal v6, 0
+          If v7
+          -> b5, b4
+        b4:
+          Store static 0x4001 v5
+          -> b6
+        b5:
+          -> b6
+        b6:
+          Return
+    "#]]);
+}
+
+#[test]
+fn an_object_that_only_some_trips_replace_stays_virtual() {
+    java(
+        "record P(int x) {}
+         static int test(int v) { P p = new P(1); for (; v != 0; v *= 3) if (v > 5) p = new P(p.x * v); return p.x; }",
+    )
+    .option("-XX:-DuplicateTails")
+    .check(expect![[r#"
+        test:
+          v0 = Parameter 0
+          -> b1
+        b1: loop
+          v1 = Phi v0, v7
+          v2 = Phi 1, v6
+          v3 = Equal v1, 0
+          If v3
+          -> b3, b2
+        b2:
+          v4 = Less 5, v1
+          v5 = Mul v1, v2
+          v6 = Select v4, v5, v2
+          v7 = Mul v1, 3
+          -> b1
+        b3:
+          Return v2
+    "#]]);
+}
+
+#[test]
 fn objects_merge_unless_their_identity_is_needed() {
     java(
         "record P(int x) {} static native void call();

@@ -38,6 +38,70 @@ fn a_store_is_forwarded_unless_it_may_be_overwritten() {
 }
 
 #[test]
+fn a_final_field_of_a_constant_is_guarded() {
+    java(
+        "final Object fixed = new Object(); Object changing; static final T ONE = new T();
+         static Object testFinal() { return ONE.fixed; }
+         static Object testMutable() { return ONE.changing; }",
+    )
+    .check(expect![[r#"
+        testFinal:
+          v0 = Load T.fixed <T>
+          v1 = Equal v0, null
+          Guard FinalField v1
+          Return null
+
+        testMutable:
+          v0 = Load T.changing <T>
+          Return v0
+    "#]]);
+}
+
+#[test]
+fn indices_a_constant_apart_do_not_alias() {
+    java(
+        "static int testApart(int[] a, int i) { a[2 * i] = 1; a[2 * (i + 1)] = 2; return a[2 * i]; }
+         static int testUnrelated(int[] a, int i) { a[2 * i] = 1; a[4 * (i + 1)] = 2; return a[2 * i]; }",
+    )
+    .check(expect![[r#"
+        testApart:
+          v0 = Parameter 0
+          v1 = Parameter 1
+          v2 = ShiftLeft v1, 1
+          v3 = Equal v0, null
+          Guard NullCheck not v3
+          v4 = ArrayLength v0
+          v5 = Below v2, v4
+          Guard RangeCheck v5
+          Store Int[] v0, v2, 1
+          v6 = Add v1, 1
+          v7 = ShiftLeft v6, 1
+          v8 = Below v7, v4
+          Guard RangeCheck v8
+          Store Int[] v0, v7, 2
+          Return 1
+
+        testUnrelated:
+          v0 = Parameter 0
+          v1 = Parameter 1
+          v2 = ShiftLeft v1, 1
+          v3 = Equal v0, null
+          Guard NullCheck not v3
+          v4 = ArrayLength v0
+          v5 = Below v2, v4
+          Guard RangeCheck v5
+          Store Int[] v0, v2, 1
+          v6 = Add v1, 1
+          v7 = ShiftLeft v6, 2
+          v8 = Below v7, v4
+          Guard RangeCheck v8
+          Store Int[] v0, v7, 2
+          v9 = Load Int[] v0, v2
+          Return v9
+    "#]]);
+}
+
+#[test]
 fn a_forwarded_value_is_narrowed() {
     java("static int testByte(byte[] a, int v) { a[0] = (byte) v; a[1] = 0; return a[0]; }").check(expect![[r#"
         testByte:

@@ -163,6 +163,10 @@ fn warm(profile: Profile, heat: u64) {
     let target = Target { profile: profile.root(), osr_bci: None };
     let mut tier = tier(target.method());
     tier.heat += heat;
+    // A root that waits in a loop for its contexts may go round it too slowly to notice that they are ready.
+    if profile.is_context() && !tier.splitting.is_empty() && tier.is_ready(target.profile) {
+        report_next(target.profile.backedges(), BACKEDGE_PERIOD);
+    }
     let is_due = target.method().info.code.is_some() && tier.wants_whole_method(target.profile) && tier.claim(target);
     drop(tier);
     if is_due {
