@@ -16,10 +16,15 @@ use self::outline::Outline;
 use crate::Result;
 use crate::jdk::Jdk;
 
+/// The first JDK in which a source program finds resources among its sources.
+const RESOURCES_SINCE: u32 = 22;
+
 pub struct Compiled {
     pub classes: PathBuf,
     /// With dots.
     pub main_class: String,
+    /// Where the program's resources lie, beside its sources.
+    root: Option<PathBuf>,
     /// Owns `classes` when they could not be cached.
     _temporary: Option<TempDir>,
 }
@@ -27,7 +32,8 @@ pub struct Compiled {
 impl Compiled {
     /// The class path to run the program with, given the one that it was compiled against.
     pub fn class_path(&self, given: Option<&str>) -> String {
-        format!("{}:{}", self.classes.display(), given.unwrap_or("."))
+        let root = self.root.as_ref().map(|root| format!(":{}", root.display())).unwrap_or_default();
+        format!("{}:{}{root}", self.classes.display(), given.unwrap_or("."))
     }
 }
 
@@ -44,16 +50,21 @@ pub fn compile(file: &Path, jdk: &Jdk, class_path: Option<&str>, options: &[Stri
     let unreadable = |error| format!("Error: cannot read {}: {error}", file.display());
     let absolute = std::path::absolute(file).map_err(unreadable)?;
     let request = Request { file, jdk, class_path, options };
+    let compiled = |classes, main_class: String, temporary| {
+        let package: Vec<&str> = main_class.rsplit_once('.').iter().flat_map(|it| it.0.split('.')).collect();
+        let root = source_root(&absolute, &package).filter(|_| jdk.feature >= RESOURCES_SINCE).map(Path::to_owned);
+        Ok(Compiled { classes, main_class, root, _temporary: temporary })
+    };
     let cache = Cache::open(&request, &absolute);
     if let Some((classes, main_class)) = cache.as_ref().and_then(Cache::find) {
-        return Ok(Compiled { classes, main_class, _temporary: None });
+        return compiled(classes, main_class, None);
     }
 
     let started = SystemTime::now();
     let bytes = std::fs::read(file).map_err(unreadable)?;
     let (text, has_mark) = (UTF_8.decode(&bytes).0, Encoding::for_bom(&bytes).is_some());
     let outline = Outline::of(&text);
-    let root = source_root(&absolute, &outline);
+    let root = source_root(&absolute, &outline.package);
     let in_cache = cache.as_ref().and_then(Cache::new_directory);
     let cache = cache.filter(|_| in_cache.is_some());
     let output = in_cache.map_or_else(temporary_directory, Ok)?;
@@ -68,9 +79,9 @@ pub fn compile(file: &Path, jdk: &Jdk, class_path: Option<&str>, options: &[Stri
     sources.sort_unstable();
     sources.dedup();
     if cache.is_some_and(|cache| cache.record(output.path(), &main_class, &sources, started).is_some()) {
-        return Ok(Compiled { classes: output.keep(), main_class, _temporary: None });
+        return compiled(output.keep(), main_class, None);
     }
-    Ok(Compiled { classes: output.path().into(), main_class, _temporary: Some(output) })
+    compiled(output.path().into(), main_class, Some(output))
 }
 
 fn temporary_directory() -> Result<TempDir> {
@@ -78,11 +89,9 @@ fn temporary_directory() -> Result<TempDir> {
 }
 
 /// Where the program's other packages lie, if the file is in its own package's directory.
-fn source_root<'a>(file: &'a Path, outline: &Outline) -> Option<&'a Path> {
+fn source_root<'a>(file: &'a Path, package: &[&str]) -> Option<&'a Path> {
     let directory = file.parent()?;
-    directory
-        .ends_with(outline.package.iter().collect::<PathBuf>())
-        .then(|| directory.ancestors().nth(outline.package.len()))?
+    directory.ends_with(package.iter().collect::<PathBuf>()).then(|| directory.ancestors().nth(package.len()))?
 }
 
 /// The first class in the file if it has a `main`, else the one named as the file is, else any that has one.

@@ -49,7 +49,7 @@ fn check(program: &str) {
             .arg(CLASSES.join(program))
             .arg(main_class(program)))
     };
-    let expected = outcome(&mut tool("java"));
+    let expected = outcome(tool("java").arg("-XX:TieredStopAtLevel=1"));
     assert!(!expected.output.is_empty(), "{expected:?}");
     for mode in modes(MODES) {
         let mode = mode.replace("{}", main_class(program));

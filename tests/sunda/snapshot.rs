@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use crate::support::{Scratch, run, sunda, tool};
 
@@ -46,9 +47,17 @@ public class Seeds {
 }
 "#;
 
-fn scratch() -> Scratch {
-    let scratch = Scratch::with_files(&[("Report.java", REPORT), ("Seeds.java", SEEDS), ("elsewhere/file", "")]);
+static CLASSES: LazyLock<[(&str, Vec<u8>); 2]> = LazyLock::new(|| {
+    let scratch = Scratch::with_files(&[("Report.java", REPORT), ("Seeds.java", SEEDS)]);
     scratch.tool("javac", "-encoding UTF-8 Report.java Seeds.java");
+    ["Report.class", "Seeds.class"].map(|name| (name, fs::read(scratch.path(name)).unwrap()))
+});
+
+fn scratch() -> Scratch {
+    let scratch = Scratch::with_files(&[("elsewhere/file", "")]).with_own_cache();
+    for (name, bytes) in &*CLASSES {
+        scratch.write(name, bytes);
+    }
     scratch
 }
 

@@ -1,6 +1,6 @@
 //! Running `.java` files, and the cache of their classes.
 
-use crate::support::{Scratch, run, sunda};
+use crate::support::{JDK, Scratch, run, sunda};
 
 const MAIN: &str =
     "package app; class Main { public static void main(String[] a) { System.out.print(lib.Text.WORD); } }";
@@ -11,6 +11,7 @@ fn text(word: &str) -> String {
 
 fn two_files() -> Scratch {
     Scratch::with_files(&[("my sources é/app/Main.java", MAIN), ("my sources é/lib/Text.java", &text("one"))])
+        .with_own_cache()
 }
 
 fn cached_classes(scratch: &Scratch) -> Vec<std::path::PathBuf> {
@@ -57,6 +58,20 @@ fn files_may_start_with_a_byte_order_mark() {
     let scratch = Scratch::with_files(&[("Main.java", source)]);
     scratch.write("options", "\u{feff}Main.java\r\nü".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_eq!(scratch.sunda(&["@options"]).success(), "éü");
+}
+
+#[test]
+fn preview_features_run_and_resources_are_found_as_on_java() {
+    let preview = match JDK.feature {
+        ..21 => "switch ((Object) 1) { case Integer i -> true; default -> false; }",
+        21..25 => "ScopedValue.newInstance() != null",
+        _ => "a.length instanceof byte",
+    };
+    let body = format!("System.out.print({preview}); System.out.print(Main.class.getResource(\"/data\") != null);");
+    let source = format!("package app; class Main {{ public static void main(String[] a) {{ {body} }} }}");
+    let scratch = Scratch::with_files(&[("src/app/Main.java", &source), ("src/data", "")]);
+    let arguments = ["--enable-preview", "--source", &JDK.feature.to_string(), "src/app/Main.java"];
+    assert!(scratch.compare(&[], &arguments).success().starts_with("true"));
 }
 
 #[test]

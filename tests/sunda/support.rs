@@ -53,7 +53,9 @@ pub fn seeds(default: Range<u64>) -> Range<u64> {
 
 /// A program in the JDK's `bin`.
 pub fn tool(name: &str) -> Command {
-    command(&JDK.home.join("bin").join(name))
+    let mut command = command(&JDK.home.join("bin").join(name));
+    command.args((name == "javac").then_some("-J-XX:TieredStopAtLevel=1"));
+    command
 }
 
 #[derive(Debug)]
@@ -109,18 +111,26 @@ pub fn run(command: &mut Command) -> Outcome {
     Outcome { status: child.wait().unwrap().code(), output: read(output), errors: read(errors) }
 }
 
-/// A directory to run commands in, with a cache of its own.
-pub struct Scratch(TempDir);
+/// A directory to run commands in.
+pub struct Scratch {
+    directory: TempDir,
+    has_own_cache: bool,
+}
 
 impl Scratch {
     pub fn with_files(files: &[(&str, &str)]) -> Scratch {
-        let scratch = Scratch(tempfile::tempdir().unwrap());
+        let scratch = Scratch { directory: tempfile::tempdir().unwrap(), has_own_cache: false };
         files.iter().for_each(|(name, text)| scratch.write(name, text));
         scratch
     }
 
+    /// Starts with an empty cache, in `cache`, in place of the one that the tests share.
+    pub fn with_own_cache(self) -> Scratch {
+        Scratch { has_own_cache: true, ..self }
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.directory.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -129,7 +139,7 @@ impl Scratch {
     }
 
     pub fn here(&self, mut command: Command) -> Command {
-        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.path("cache"));
+        command.current_dir(self.path("")).envs(self.has_own_cache.then(|| ("XDG_CACHE_HOME", self.path("cache"))));
         command
     }
 

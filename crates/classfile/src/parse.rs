@@ -215,7 +215,10 @@ impl Context<'_> {
 impl ClassFile {
     /// Parses a class of any supported version, with every check.
     pub fn parse(bytes: &[u8]) -> Result<ClassFile> {
-        ClassFile::parse_with(bytes, &ParseOptions::default())
+        // Preview features belong to one release, and this is not tied to any.
+        let own_version = bytes.get(6..8).map_or(0, |major| u16::from_be_bytes([major[0], major[1]]));
+        let newest_version = own_version.min(version::JAVA_25);
+        ClassFile::parse_with(bytes, &ParseOptions { newest_version, ..ParseOptions::default() })
     }
 
     /// Parses a class for a loader.

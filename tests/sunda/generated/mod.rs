@@ -40,8 +40,7 @@ impl Batch {
             _ = fs::remove_dir_all(&directory);
             fs::create_dir_all(&directory).unwrap();
             fs::write(&source_file, source).unwrap();
-            run(tool("javac").args(["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-nowarn"]).arg(&source_file))
-                .success();
+            run(tool("javac").args(["-J-XX:+UseSerialGC", "-nowarn"]).arg(&source_file)).success();
             let mut java = tool("java");
             java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "Program"]).current_dir(&directory);
             fs::write(&answers, run(java.args((0..programs.len()).map(main_class))).success()).unwrap();

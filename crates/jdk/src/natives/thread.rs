@@ -38,7 +38,11 @@ pub(super) fn register(natives: &mut Natives) {
         });
     natives.class("jdk/internal/vm/ContinuationSupport").add("isSupported0", || false);
     natives.class("jdk/internal/vm/Continuation").add("pin unpin", || ());
-    natives.class("java/lang/VirtualThread");
+    // Initializing the class starts a thread that asks this, though there will never be any.
+    natives.class("java/lang/VirtualThread").add("takeVirtualThreadListToUnblock", || {
+        Thread::current().park(None);
+        Value::NULL
+    });
 }
 
 fn sleep(amount: i64, unit: fn(u64) -> Duration) -> Throws<()> {
