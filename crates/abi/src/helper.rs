@@ -121,6 +121,12 @@ listed_enum! {
         Exp,
         /// `Math.log`
         Log,
+        /// `Math.log10`
+        Log10,
+        /// `Math.tanh`
+        Tanh,
+        /// `Math.cbrt`
+        Cbrt,
         /// `Math.pow`
         Pow,
         /// `() -> i32`: one now and then, and otherwise zero.
@@ -163,15 +169,20 @@ impl Leaf {
     /// What a stand-in for a method returns, having changed nothing, when the method itself must run.
     pub const REFUSED: i64 = i64::MIN;
 
-    /// The leaf that replaces a method of `Math`. Its last bit may differ from the library's, so every tier uses it.
-    pub fn of_math_method(name: &str) -> Option<Leaf> {
+    /// The leaf that replaces a method of `Math`, in a class file of this version. These are the methods that HotSpot
+    /// replaces with more accurate ones. The last bit often differs from the library's, so every tier uses the leaf.
+    pub fn of_math_method(name: &str, major_version: u16) -> Option<Leaf> {
+        const JDK_24: u16 = 68;
         Some(match name {
             "sin" => Leaf::Sin,
             "cos" => Leaf::Cos,
             "tan" => Leaf::Tan,
             "exp" => Leaf::Exp,
             "log" => Leaf::Log,
+            "log10" => Leaf::Log10,
             "pow" => Leaf::Pow,
+            "tanh" if major_version >= JDK_24 => Leaf::Tanh,
+            "cbrt" if major_version > JDK_24 => Leaf::Cbrt,
             _ => return None,
         })
     }

@@ -45,7 +45,8 @@ impl Method {
             let layout = ProfileLayout::of(self.file(), self.info);
             let profile = self.start_profile(self.holder().domain.allocate_metadata(layout.size() as usize));
             let code = InstalledCode::compile(self, &layout, profile, Mode::Normal);
-            let replacement = Leaf::of_math_method(self.name()).filter(|_| &**self.holder().name() == "java/lang/Math");
+            let replacement = Leaf::of_math_method(self.name(), self.file().major_version)
+                .filter(|_| &**self.holder().name() == "java/lang/Math");
             if replacement.is_none() {
                 self.header().profiled_entry.store(code.address + code.compiled.profiled_entry, Ordering::Release);
             }

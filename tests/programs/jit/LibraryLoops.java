@@ -111,6 +111,7 @@ public class LibraryLoops {
         () -> checksum(new CRC32()) + checksum(new CRC32C()),
         () -> Arrays.toString(MessageDigest.getInstance("SHA-" + List.of(1, 256, 512).get(RANDOM.nextInt(3))).digest(bytes())),
         () -> (float) Math.pow(RANDOM.nextInt(5) - 2, List.of(2.0, 0.5, -3.0, 0.0 / 0, -1.0 / 0).get(RANDOM.nextInt(5))),
+        () -> Math.log10(1 + RANDOM.nextInt(40)) + " " + Math.tanh(RANDOM.nextInt(20) / 8.0) + " " + Math.cbrt(RANDOM.nextInt(20)),
         () -> Math.fma(RANDOM.nextDouble(), RANDOM.nextDouble(), -0.25) + Math.fma(RANDOM.nextFloat(), 3f, -1f),
     };
 

@@ -123,9 +123,9 @@ fn fields_of_string(x: &mut Expander<'_, '_>, string: NodeId, bet: Speculation) 
     ["value", "coder"].into_iter().map(load).collect()
 }
 
-/// A function of `Math` that every tier takes from the C library.
+/// A function of `Math` that is a leaf in every tier.
 pub(super) fn math(x: &mut Expander<'_, '_>) -> Option<Expansion> {
-    let leaf = match (Leaf::of_math_method(&x.method.method.name), x.call.result) {
+    let leaf = match (Leaf::of_math_method(&x.method.method.name, x.method.class_file.major_version), x.call.result) {
         (Some(leaf), _) => leaf,
         (None, Type::Float) => Leaf::FloatMultiplyAdd,
         (None, _) => Leaf::DoubleMultiplyAdd,

@@ -101,7 +101,9 @@ pub(crate) fn find(cx: &Context<'_>, method: &MethodInfo<'_>) -> Option<Intrinsi
         ("Math" | "StrictMath", "rint") => |x| x.unary(UnaryOp::Rint),
         ("Math" | "StrictMath", "min") => |x| x.binary(BinaryOp::Min),
         ("Math" | "StrictMath", "max") => |x| x.binary(BinaryOp::Max),
-        ("Math", name) if name == "fma" || Leaf::of_math_method(name).is_some() => library::math,
+        ("Math", name) if name == "fma" || Leaf::of_math_method(name, method.class_file.major_version).is_some() => {
+            library::math
+        }
         ("StringUTF16", "getChar" | "putChar") => library::utf16_unit,
         ("Math", "multiplyHigh") => |x| x.binary(BinaryOp::MulHigh),
         ("Math", "unsignedMultiplyHigh") => |x| x.binary(BinaryOp::UnsignedMulHigh),

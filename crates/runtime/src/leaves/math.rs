@@ -1,4 +1,5 @@
-//! Floating-point functions, from the C library.
+//! Floating-point functions. HotSpot's are nearly always correctly rounded, and so must these be to give its answers.
+//! The C library's are, but for the three that come from `pxfm`.
 
 macro_rules! functions {
     ($($name:ident($($argument:ident),*): $type:ty = $body:expr;)*) => {
@@ -16,6 +17,9 @@ functions! {
     tan(x): f64 = x.tan();
     exp(x): f64 = x.exp();
     log(x): f64 = x.ln();
+    log10(x): f64 = pxfm::f_log10(x);
+    tanh(x): f64 = pxfm::f_tanh(x);
+    cbrt(x): f64 = pxfm::f_cbrt(x);
 }
 
 /// C gives one for every power of one, and for infinite powers of minus one. Java gives NaN unless they are finite.
