@@ -14,6 +14,8 @@ use super::{Lowering, machine_type, pressure};
 
 /// A call that runs in this share of a loop's trips makes it not worth keeping values in registers round the loop.
 const FREQUENT_CALL: f32 = 0.5;
+/// A loop of more nodes than this has no registers to spare for values that it does not read.
+const SMALL_LOOP: usize = 32;
 /// A switch tests for a case this likely before it looks the key up.
 const DOMINANT_CASE: f32 = 0.6;
 
@@ -129,7 +131,9 @@ impl Lowering<'_> {
         for class in self.liveness.phis(self.block).map(|phi| self.register_class(phi)) {
             room[class] = room[class].saturating_sub(1);
         }
-        let is_wanted = |node: &&NodeId| !calls_often && (read.contains(node) || !entry.places[node].at_home);
+        let is_small = ops().count() <= SMALL_LOOP;
+        let is_wanted =
+            |node: &&NodeId| !calls_often && (read.contains(node) || is_small && !entry.places[node].at_home);
         let mut wanted: Vec<NodeId> = live.iter().filter(is_wanted).copied().collect();
         let left_out = self.overflow(wanted.clone(), room, 0);
         wanted.retain(|node| !left_out.contains(node));

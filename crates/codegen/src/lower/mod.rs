@@ -204,6 +204,11 @@ impl<'a> Lowering<'a> {
         self.note_origin(nodes[0]);
         self.enter_block();
         self.spare_registers = 0;
+        if self.schedule[block].cold && self.schedule[block].predecessors.iter().all(|&from| !self.schedule[from].cold)
+        {
+            // What a rare path does with registers must not decide where the hot path keeps its values.
+            self.make_room(pressure::NONE, 1);
+        }
         for (index, &node) in nodes.iter().enumerate().skip(1) {
             self.index = index;
             if self.spare_registers == 0 && !matches!(self.graph.op(node), Op::Phi | Op::Parameter(_)) {

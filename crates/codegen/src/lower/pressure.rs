@@ -17,6 +17,7 @@ pub type Registers = [usize; 2];
 pub const ALL: Registers = [10, 14];
 /// What values may occupy on entry to a loop, whose body needs more.
 pub const AT_LOOP_ENTRY: Registers = [8, 12];
+pub const NONE: Registers = [0, 0];
 /// What a C function preserves.
 pub const CALLEE_SAVED: Registers = [4, 0];
 
