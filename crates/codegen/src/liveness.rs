@@ -200,7 +200,8 @@ pub fn is_fused_condition(op: &Op) -> bool {
     matches!(op, Op::Compare(_) | Op::IsSubtypeOf { .. } | Op::IsSubtype)
 }
 
-/// The sums of a value and a small constant, but for those that were hoisted out of a loop that computes with them.
+/// The sums of a value and a small constant, but for those that a loop would then compute on each trip, or twice in
+/// one block.
 fn foldable_sums(graph: &Graph, schedule: &Schedule) -> NodeMap<bool> {
     let mut folded = NodeMap::new(graph, false);
     for &node in schedule.blocks.iter().flat_map(|block| &block.nodes) {
@@ -209,11 +210,15 @@ fn foldable_sums(graph: &Graph, schedule: &Schedule) -> NodeMap<bool> {
             constant.unsigned_abs() < DISPLACEMENT_LIMIT && !folded[term] && graph.as_constant(term).is_none()
         });
     }
-    for block in schedule.blocks.iter().filter(|block| !block.cold) {
+    let mut last_computed_in = NodeMap::new(graph, None);
+    for (position, block) in schedule.blocks.iter().enumerate().filter(|(_, block)| !block.cold) {
         let Some(id) = block.in_loop else { continue };
         for &user in block.nodes.iter().filter(|&&user| *graph.op(user) != Op::Phi) {
-            for operand in graph.operands(user).iter().filter_map(|operand| operand.get()) {
-                folded[operand] &= schedule[id].contains(schedule.block_of(operand));
+            let is_access = matches!(graph.op(user), Op::Load(_) | Op::Store(..));
+            for (index, &operand) in graph.operands(user).iter().enumerate().filter(|(_, it)| it.get().is_some()) {
+                let is_free = is_access && index == 1;
+                let is_repeated = !is_free && last_computed_in[operand].replace(position) == Some(position);
+                folded[operand] &= schedule[id].contains(schedule.block_of(operand)) && !is_repeated;
             }
         }
     }
