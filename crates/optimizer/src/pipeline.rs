@@ -118,6 +118,7 @@ impl<'vm> Pipeline<'vm> {
             schedule,
             assumptions: b.cx.assumptions,
             profile_requests: b.cx.inliner.profile_requests,
+            has_cut_corners: b.cx.inliner.has_cut_corners.get(),
             record,
         }
     }

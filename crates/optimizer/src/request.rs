@@ -41,6 +41,8 @@ pub struct Compiled {
     pub assumptions: Vec<Assumption>,
     /// If there are any, the graph is right but poor: split these, let baseline code run on, and compile again.
     pub profile_requests: Vec<ProfileRequest>,
+    /// Compiling it without hurry could give better code.
+    pub has_cut_corners: bool,
     pub record: Compilation,
 }
 

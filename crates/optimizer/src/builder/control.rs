@@ -89,7 +89,9 @@ impl<'vm> Builder<'vm> {
             self.path = paths.pop()?;
             return Some(columns.iter().map(|column| column[0]).collect());
         }
-        if let Some(values) = self.merge_by_selecting(&paths, columns) {
+        if let Some(values) =
+            self.merge_by_selecting(&paths, columns).or_else(|| self.merge_by_guarding(&paths, columns))
+        {
             return Some(values);
         }
         let controls: Vec<NodeId> = paths.iter().map(|path| path.control).collect();
@@ -173,11 +175,41 @@ impl<'vm> Builder<'vm> {
         Some(columns.iter().map(select).collect())
     }
 
+    /// Undoes a branch that only skips a guard, as in `if (owner != null && owner != thread) throw`. One guard on both
+    /// conditions can be shared by its repeats and can leave loops.
+    fn merge_by_guarding(&mut self, paths: &[Path], columns: &[Vec<NodeId>]) -> Option<Vec<NodeId>> {
+        let [a, b] = paths else { return None };
+        let (skipping, guarded) = if matches!(self.graph.op(a.control), Op::Guard { .. }) { (b, a) } else { (a, b) };
+        let graph = &self.graph;
+        let (&Op::Successor(side), &Op::Guard { expected, speculation }) =
+            (graph.op(skipping.control), graph.op(guarded.control))
+        else {
+            return None;
+        };
+        let (branch, before) = (graph.input(skipping.control, 0), graph.input(guarded.control, 0));
+        let is_diamond = matches!((graph.op(branch), graph.op(before)), (Op::If { .. }, Op::Successor(_)))
+            && graph.input(before, 0) == branch
+            && skipping.checkpoint.is_some();
+        let tested = graph.operands(guarded.control)[0];
+        let is_cheap = |value: NodeId| value == NodeId::NONE || self.is_cheap(value, branch, SELECT_DEPTH);
+        if !is_diamond || !is_cheap(tested) || !columns.iter().all(|it| it[0] == it[1] && is_cheap(it[0])) {
+            return None;
+        }
+        let (control, condition) = (graph.input(branch, 0), graph.input(branch, 1));
+        let [skips, passes] = [(condition, side == 0), (tested, expected)]
+            .map(|(condition, holds)| if holds { condition } else { self.graph.not(condition) });
+        let either = self.graph.binary(BinaryOp::Or, skips, passes);
+        self.path = Path { control, frequency: a.frequency + b.frequency, ..skipping.clone() };
+        // A guard that cannot pass would end the path, and leave no way to merge after all.
+        (self.outcome(either) != Some(false)).then(|| self.guard(either, true, speculation))??;
+        Some(columns.iter().map(|column| column[0]).collect())
+    }
+
     /// Whether a value was there before `branch`, or is a few cheap operations on such values.
     fn is_cheap(&self, value: NodeId, branch: NodeId, depth: u32) -> bool {
         value < branch
             || match self.graph.op(value) {
-                Op::Constant(_) => true,
+                Op::Constant(_) | Op::CurrentThread => true,
                 Op::Binary(_) | Op::Unary(_) | Op::Compare(_) if depth > 0 => {
                     self.graph.inputs(value).iter().all(|&input| self.is_cheap(input, branch, depth - 1))
                 }

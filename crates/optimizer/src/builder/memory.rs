@@ -277,7 +277,7 @@ impl Builder<'_> {
         let (vm, object) = (self.cx.vm, self.graph.as_object(address.base.get()?)?);
         let field = self.cx.field(address.access.location)?.info;
         let holds = field.is_final && field.storage == Storage::Reference && !field.is_call_site_target(vm);
-        let wanted = holds && !self.cx.request.hurried && vm.is_subtype(vm.class_of(object), field.holder);
+        let wanted = holds && vm.is_subtype(vm.class_of(object), field.holder) && !self.cx.inliner.hurries();
         wanted.then(|| self.constant(vm.read(Some(object), field.offset, field.storage)))
     }
 

@@ -59,7 +59,7 @@ fn bet_on_handle(b: &mut Builder<'_>, call: &mut Invocation) -> Option<bool> {
 /// Calls each of a busy site's few handles behind a test. The path that is left, if any, is for every other handle.
 fn test_handles(b: &mut Builder<'_>, call: &Invocation, outcomes: &mut Outcomes) -> Option<()> {
     let seen = seen_handles(b, call);
-    let is_worthwhile = b.path.frequency >= LEAST_TESTED_FREQUENCY && !b.cx.request.hurried;
+    let is_worthwhile = !seen.is_empty() && b.path.frequency >= LEAST_TESTED_FREQUENCY && !b.cx.inliner.hurries();
     if !is_worthwhile || b.cx.inliner.policy.receivers(&vec![1.0 / seen.len() as f32; seen.len()]) < seen.len() {
         return Some(());
     }

@@ -6,6 +6,7 @@ use sunda_record::Decision;
 
 use super::estimate::estimate;
 use super::policy::{Candidate, Verdict, Why};
+use super::priority::priority;
 use crate::builder::Builder;
 use crate::call::Invocation;
 use crate::{Directive, MethodInfo};
@@ -95,6 +96,10 @@ fn judge(b: &mut Builder<'_>, call: &Invocation, method: MethodId, share: f32) -
         _ if growth.live > options.live_node_cutoff => Verdict::Postpone { priority: f32::MAX, why: cutoff },
         verdict => verdict,
     };
+    // A callee that only a higher threshold keeps out is a reason to compile the method again.
+    if matches!(verdict, Verdict::Refuse(_)) && priority(&candidate) >= options.min_inline_priority {
+        b.cx.inliner.hurries();
+    }
     (candidate, verdict)
 }
 

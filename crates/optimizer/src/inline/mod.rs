@@ -12,6 +12,7 @@ mod policy;
 mod priority;
 mod random;
 
+use std::cell::Cell;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
@@ -101,6 +102,9 @@ pub(crate) struct Inliner {
     pub profile_requests: Vec<ProfileRequest>,
     /// Whether the current phase may inline.
     pub in_round: bool,
+    /// Whether hurrying has made any difference.
+    pub has_cut_corners: Cell<bool>,
+    is_hurried: bool,
     stage: Stage,
     may_split: bool,
     progressed: bool,
@@ -145,12 +149,14 @@ impl Inliner {
         let has_context = request.profile != vm.profile(request.method);
         Inliner {
             sites: vec![Site { profile: request.profile, has_context, ..Site::new(request.method) }],
-            stage: if policy.waits_for_receivers() && !request.hurried { Stage::Certain } else { Stage::Polymorphic },
+            stage: if policy.waits_for_receivers() { Stage::Certain } else { Stage::Polymorphic },
             policy,
             growth: Growth::default(),
             events: (request.detail > Detail::Totals).then(Vec::new),
             profile_requests: Vec::new(),
             in_round: true,
+            has_cut_corners: Cell::new(false),
+            is_hurried: request.hurried,
             may_split: request.may_request_profiles && options.split_profiles,
             progressed: true,
             has_news: false,
@@ -159,6 +165,12 @@ impl Inliner {
             settled: 0,
             estimates: FxHashMap::default(),
         }
+    }
+
+    /// Whether to go without an optimization that is at hand, for the sake of time.
+    pub fn hurries(&self) -> bool {
+        self.has_cut_corners.set(self.is_hurried);
+        self.is_hurried
     }
 
     /// Whether a later phase may still inline.
@@ -240,7 +252,10 @@ impl Inliner {
 
     /// Whether a call with many targets should wait: its profile is shared, so may describe other callers.
     pub fn postpones_polluted(&mut self, at: Origin, frequency: f32) -> bool {
-        let waits = self.stage == Stage::Certain && at.scope != 0 && !self.sites[at.scope as usize].has_context;
+        let waits = self.stage == Stage::Certain
+            && at.scope != 0
+            && !self.sites[at.scope as usize].has_context
+            && !self.hurries();
         self.polluted.extend(waits.then_some((at, frequency)));
         waits
     }

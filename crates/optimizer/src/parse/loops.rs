@@ -94,9 +94,9 @@ impl Parser<'_, '_> {
         };
         let first = self.slots[local as usize];
         trips <= LONGEST_UNROLLED_ARRAY as f32 + 1.0
-            && !self.b.cx.request.hurried
             && self.b.holds_allocation(first)
             && self.b.is_unescaped(&self.b.path, first)
+            && !self.b.cx.inliner.hurries()
     }
 
     /// Whether all that a loop carries is a constant that it does not count with, as in a pattern switch that starts

@@ -202,6 +202,7 @@ fn a_hurried_compilation_inlines_only_what_pays_most() {
     );
     assert!(inlines(&fixture, "small") && inlines(&fixture, "medium"));
     fixture.hurried = true;
+    assert!(fixture.compile("test").has_cut_corners && !fixture.compile("medium").has_cut_corners);
     assert!(inlines(&fixture, "small") && !inlines(&fixture, "medium"));
 }
 

@@ -118,6 +118,43 @@ fn a_dominating_test_decides_a_later_one() {
 }
 
 #[test]
+fn a_branch_that_only_skips_a_guard_joins_it() {
+    java(
+        "static native void fail();
+         static void check(Object a, Object b) { if (a != null && a != b) fail(); }
+         static void testRepeated(Object a, Object b) { check(a, b); check(a, b); }
+         static void testProtected(int[] a) { if (a != null && a.length == 0) fail(); }",
+    )
+    .branches("check", &[[50, 50], [0, 50]])
+    .branches("testProtected", &[[50, 50], [0, 50]])
+    .check(expect![[r#"
+        testRepeated:
+          v0 = Parameter 0
+          v1 = Parameter 1
+          v2 = Equal v0, null
+          v3 = Equal v0, v1
+          v4 = Or v2, v3
+          Guard Unreached v4
+          Return
+
+        testProtected:
+          v0 = Parameter 0
+          v1 = Equal v0, null
+          If v1
+          -> b1, b2
+        b1:
+          -> b3
+        b2:
+          v2 = ArrayLength v0
+          v3 = Equal v2, 0
+          Guard Unreached not v3
+          -> b3
+        b3:
+          Return
+    "#]]);
+}
+
+#[test]
 fn a_check_is_made_once() {
     java(
         "static int testSame(int[] a, int i) { a[i]++; return a[i]; }

@@ -27,6 +27,8 @@ pub struct OptimizedCode {
     pub needs: Vec<WeakRoot>,
     /// It may rely on an earlier check that an arena is open.
     pub checks_liveness: bool,
+    /// It left out optimizations to save time, and is replaced if it stays hot.
+    pub is_hurried: bool,
     /// New calls no longer enter it.
     pub retired: AtomicBool,
     /// Its frames deoptimize as soon as they resume.

@@ -128,7 +128,7 @@ impl Compiler {
             profile: Some(ProfileId(target.profile.0)),
             osr_bci: target.osr_bci,
             speculate,
-            hurried: tiering::hurries(target, self.is_pressed()),
+            hurried: self.is_pressed() && tiering::may_hurry(target),
             may_request_profiles,
             detail,
         };
@@ -173,7 +173,18 @@ impl Compiler {
         let (metadata, checks_liveness) = (code.metadata, view.checks_liveness.get());
         view.with_heap(|constants| {
             let needs = constants.take_needs();
-            let code = OptimizedCode { id, target, address, size, metadata, needs, checks_liveness, retired, invalid };
+            let code = OptimizedCode {
+                id,
+                target,
+                address,
+                size,
+                metadata,
+                needs,
+                checks_liveness,
+                is_hurried: compiled.has_cut_corners,
+                retired,
+                invalid,
+            };
             let code = code.publish();
             let mut assumptions = jit().assumptions.lock();
             if !assumptions.add(code, &compiled.assumptions, constants) {

@@ -5,6 +5,7 @@
 //! often as long as it finds nothing.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use sunda_abi::frame::PROFILE;
@@ -75,7 +76,11 @@ fn sample_stack(thread: &Thread, is_timed: bool, profiles: &mut Vec<Profile>) ->
                 tiering::retire(code, tiering::Cause::Blameless("stress"));
                 code.patch_return_points();
             }
-            Some(code) => found_hurried |= is_timed && tiering::sampled_optimized(code, depth),
+            Some(code) if is_timed && code.is_hurried && !code.invalid.load(Ordering::Relaxed) => {
+                tiering::sampled_hurried(code, depth);
+                found_hurried = true;
+            }
+            Some(_) => {}
             None => {
                 // SAFETY: a frame that is not optimized is a baseline frame, which holds its profile there.
                 let profile = Profile(unsafe { *frame.at::<u32>(PROFILE) });

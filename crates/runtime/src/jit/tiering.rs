@@ -88,8 +88,7 @@ struct Tier {
     refused: Vec<Target>,
     /// See [`classes_in_locals`].
     local_classes: Vec<Option<ClassId>>,
-    /// Whether the whole method was last compiled in a hurry, and the weight of the samples found in such code.
-    is_hurried: bool,
+    /// The weight of the samples found in hurried code since the method's last mistake.
     hurried_time: u32,
     retirements: u32,
     splits: u32,
@@ -276,32 +275,22 @@ pub fn heat(target: Target) -> u64 {
     tier(target.profile.root().method()).heat
 }
 
-/// Decides whether a compilation hurries, given whether the compiler is short of time. Code for a loop never does,
-/// since a frame may stay in it for good.
-pub fn hurries(target: Target, is_pressed: bool) -> bool {
-    if target.osr_bci.is_some() {
-        return false;
-    }
-    let mut tier = tier(target.method());
-    tier.is_hurried = is_pressed && options().mode == Mode::Background && tier.hurried_time < TIME_TO_UPGRADE;
-    tier.is_hurried
+/// Whether a compilation may hurry when the compiler is short of time.
+pub fn may_hurry(target: Target) -> bool {
+    options().mode == Mode::Background && tier(target.method()).hurried_time < TIME_TO_UPGRADE
 }
 
-/// Takes note that time is passing in optimized code, `depth` frames from the top of a stack. Hurried code that has
-/// used enough is retired, to be compiled in full. Says whether the code was hurried.
-pub fn sampled_optimized(code: &OptimizedCode, depth: usize) -> bool {
-    let mut tier = tier(code.target.method());
-    if !tier.is_hurried || code.target.osr_bci.is_some() || code.retired.load(Relaxed) {
-        return false;
-    }
+/// Takes note that time is passing in hurried code, `depth` frames from the top of a stack. Once it has used enough it
+/// is retired, to be compiled in full, and the frames that are in it leave. The world must be stopped.
+pub fn sampled_hurried(code: &OptimizedCode, depth: usize) {
+    let method = code.target.method();
     // A thread stops on entry to a method, so the time may be its caller's.
-    tier.hurried_time += if depth < 2 { OWN_SAMPLE_WEIGHT } else { 1 };
-    if tier.hurried_time >= TIME_TO_UPGRADE {
-        drop(tier);
+    tier(method).hurried_time += if depth < 2 { OWN_SAMPLE_WEIGHT } else { 1 };
+    if !may_hurry(code.target) {
         retire(code, Cause::Blameless("hot enough to compile in full"));
-        self::tier(code.target.method()).samples = PROMOTING_SAMPLES;
+        code.patch_return_points();
+        tier(method).samples = PROMOTING_SAMPLES;
     }
-    true
 }
 
 /// Whether a compilation may speculate, and whether it may ask for calling contexts.
@@ -360,7 +349,9 @@ pub fn retire(code: &OptimizedCode, cause: Cause<'_>) {
     if code.target.osr_bci.is_none() {
         method.header().entry.store(method.baseline().code.entry().into(), Release);
     }
-    tier.retirements += u32::from(matches!(cause, Cause::Mistaken(_)));
+    if matches!(cause, Cause::Mistaken(_)) {
+        (tier.retirements, tier.hurried_time) = (tier.retirements + 1, 0);
+    }
     (tier.heat, tier.looping, tier.samples) = (HOT, LONG_LOOP / 2, 0);
     if tier.retirements >= MAX_RETIREMENTS {
         profile.join();
