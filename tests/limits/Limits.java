@@ -96,14 +96,30 @@ public class Limits {
         System.out.println(sum);
     }
 
-    /** Each method's machine code takes megabytes, so together they would fill the code heap. */
+    /** Repeats {@code value /= argument}, which takes over a megabyte of machine code. */
+    static Method dividingMethod() throws Exception {
+        return largeMethod(new Assembler(), 0x1a, 0x6c);
+    }
+
     static void fillCode(int methods) throws Exception {
         long sum = 0;
-        for (int number = 1; number <= methods; number++) {
-            // value = new int[value].length
-            sum += (int) largeMethod(new Assembler(), 0xbc, 10, 0xbe).invoke(null, number % 5);
-        }
+        for (int number = 1; number <= methods; number++) sum += (int) dividingMethod().invoke(null, 1);
         System.out.println(sum);
+    }
+
+    /** The same methods, but none of them dies until the VM refuses. */
+    static void hoardCode(int methods) throws Exception {
+        List<Method> kept = new ArrayList<>();
+        try {
+            while (kept.size() < methods) {
+                kept.add(dividingMethod());
+                kept.get(kept.size() - 1).invoke(null, 1);
+            }
+        } catch (OutOfMemoryError error) {
+            System.out.println(error);
+        }
+        kept.clear();
+        fillCode(3);
     }
 
     public static IntUnaryOperator newest;

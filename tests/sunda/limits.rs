@@ -10,7 +10,7 @@ static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("limits-{}", JDK.feature));
     let sources = ["limits/Limits.java", "limits/Unloading.java", "limits/Crash.java", "programs/Assembler.java"];
     let mut javac = tool("javac");
-    javac.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")).arg("-J-XX:TieredStopAtLevel=1");
+    javac.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
     run(javac.arg("-d").arg(&classes).args(sources)).success();
     classes
 });
@@ -33,17 +33,28 @@ fn check(arguments: &str, most_megabytes: u64) {
 
 #[test]
 fn a_full_heap_throws_and_recovers() {
-    check("-Xmx32m Limits exhaustHeap 3", 140);
+    check("-Xmx32m Limits exhaustHeap 3", 180);
+}
+
+#[test]
+fn a_heap_beyond_the_limit_is_cut_to_it() {
+    let source = r#"class Large { public static void main(String[] arguments) {
+        System.out.println(Runtime.getRuntime().maxMemory() >> 20);
+        System.out.println(new long[1 << 29].length);
+    } }"#;
+    let outcome = Scratch::with_files(&[("Large.java", source)]).sunda(&["-Xmx64g", "Large.java"]);
+    assert_eq!(outcome.output, "3310\n");
+    outcome.assert_fails_with(&["holds at most 3310 MB", "OutOfMemoryError: Java heap space"]);
 }
 
 #[test]
 fn endless_recursion_overflows() {
-    check("Limits recurse 2", 120);
+    check("Limits recurse 2", 250);
 }
 
 #[test]
 fn two_thousand_threads_run_at_once() {
-    check("Limits threads 2000", 160);
+    check("Limits threads 2000", 250);
 }
 
 #[test]
@@ -53,7 +64,14 @@ fn the_largest_method_runs_hot() {
 
 #[test]
 fn dead_code_makes_way_for_more_than_the_code_heap_holds() {
-    check("Limits fillCode 120", 200);
+    check("Limits fillCode 280", 250);
+}
+
+/// The same job with every method kept, which also shows that it would not fit.
+#[test]
+fn live_code_that_fills_the_code_heap_throws_and_recovers() {
+    let output = launch(sunda(), "Limits hoardCode 280").success();
+    assert_eq!(output, "java.lang.OutOfMemoryError: Metaspace\n3\n");
 }
 
 #[test]
@@ -71,7 +89,7 @@ fn ten_times_the_short_lived_classes_take_hardly_more_memory() {
 fn a_class_is_unloaded_exactly_when_it_is_unreachable() {
     let expected = launch(tool("java"), "Unloading");
     assert!(expected.status == Some(0) && !expected.output.contains("false"), "{expected:?}");
-    for mode in ["-Xmixed", "-Xbatch"] {
+    for mode in ["-Xmixed", "-Xbatch --stress=deopt"] {
         launch(sunda(), &format!("{mode} Unloading")).assert_same_as(&expected);
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use crate::support::{Scratch, run, sunda, tool};
@@ -122,6 +122,17 @@ fn a_spoilt_snapshot_is_made_again() {
         assert_eq!(scratch.sunda(&["Report"]).success(), expected);
         assert_ne!(written_at(&scratch), spoilt);
     }
+}
+
+#[test]
+fn another_build_does_not_use_the_snapshot() {
+    let scratch = scratch();
+    let expected = scratch.sunda(&["Report"]).success();
+    // A child process writes the copy, or another test's fork could hold it open and make it too busy to run.
+    run(Command::new("cp").arg(sunda().get_program()).arg(scratch.path("rebuilt"))).success();
+    let mut rebuilt = scratch.here(Command::new(scratch.path("rebuilt")));
+    assert_eq!(run(rebuilt.env("LC_ALL", "C.UTF-8").stdin(Stdio::null()).arg("Report")).success(), expected);
+    assert_eq!(snapshots(&scratch).len(), 2);
 }
 
 #[test]
