@@ -1,7 +1,6 @@
 //! Sleeping, parking and interruption.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Duration, Instant};
 
@@ -34,14 +33,18 @@ const INTERRUPT: u8 = 4;
 /// The thread may be asleep in the kernel.
 const ASLEEP: u8 = 8;
 
-/// Going to sleep and being woken costs about this much, so a thread whose waits are short spins this long first.
+/// Going to sleep and being woken costs about this much, so a thread spins this long first.
 const SPIN_TIME: Duration = Duration::from_micros(20);
-const SHORT_WAIT: Duration = Duration::from_micros(60);
+/// Spinning is in vain when waits are long or the other thread has no processor. Each failure in a row doubles the
+/// number of waits that go without, up to this.
+const LONGEST_BACKOFF: u32 = 256;
 
 #[derive(Default)]
 pub(super) struct Parker {
     signals: AtomicU8,
-    last_wait_was_short: Cell<bool>,
+    /// How many waits the last failure went without spinning, and how many of those are left.
+    backoff: Cell<u32>,
+    backoff_left: Cell<u32>,
 }
 
 impl Parker {
@@ -63,12 +66,9 @@ impl Parker {
 
     /// Returns once one of the `wanted` signals is set, or the deadline has passed.
     fn wait(&self, wanted: u8, deadline: Option<Instant>, may_spin: bool) {
-        static HAS_SPARE_PROCESSOR: LazyLock<bool> =
-            LazyLock::new(|| std::thread::available_parallelism().is_ok_and(|count| count.get() > 1));
-        let (started, is_unsignalled) = (Instant::now(), || self.signals.load(Ordering::SeqCst) & wanted == 0);
-        let spins = may_spin && self.last_wait_was_short.get() && *HAS_SPARE_PROCESSOR;
-        while spins && is_unsignalled() && started.elapsed() < SPIN_TIME {
-            std::hint::spin_loop();
+        let is_unsignalled = || self.signals.load(Ordering::SeqCst) & wanted == 0;
+        if may_spin && is_unsignalled() {
+            self.spin_while(is_unsignalled);
         }
         while is_unsignalled() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
             let will_sleep = || self.signals.fetch_or(ASLEEP, Ordering::SeqCst) & wanted == 0;
@@ -76,7 +76,18 @@ impl Parker {
             unsafe { parking_lot_core::park(self.key(), will_sleep, || (), |_, _| (), DEFAULT_PARK_TOKEN, deadline) };
             self.take(ASLEEP);
         }
-        self.last_wait_was_short.set(started.elapsed() < SHORT_WAIT);
+    }
+
+    fn spin_while(&self, is_unsignalled: impl Fn() -> bool) {
+        if let Some(left) = self.backoff_left.get().checked_sub(1) {
+            return self.backoff_left.set(left);
+        }
+        let started = Instant::now();
+        while is_unsignalled() && started.elapsed() < SPIN_TIME {
+            std::hint::spin_loop();
+        }
+        self.backoff.update(|waits| if is_unsignalled() { (2 * waits).clamp(1, LONGEST_BACKOFF) } else { 0 });
+        self.backoff_left.set(self.backoff.get());
     }
 }
 
