@@ -94,7 +94,7 @@ impl Profile {
     }
 
     pub fn is_context(self) -> bool {
-        Profile::of(self.method()) != Some(self)
+        word(self.0, offset!(ProfileHeader, next)).load(Relaxed) != 0
     }
 
     /// The profile whose split site this context lies beneath, or else this one.
@@ -189,9 +189,15 @@ impl Profile {
 
     /// Stops or restarts the recording into every context beneath this profile.
     pub fn pause_contexts(self, paused: bool) {
+        // The compiler thread comes here at a safepoint, and unloading frees contexts under this lock.
+        let _contexts_stay = jit().contexts.lock();
+        self.pause_tree(paused);
+    }
+
+    fn pause_tree(self, paused: bool) {
         for cell in self.layout().calls().map(|cell| self.0 + cell.offset) {
             pause(cell, paused);
-            contexts_at(cell).for_each(|context| context.pause_contexts(paused));
+            contexts_at(cell).for_each(|context| context.pause_tree(paused));
         }
     }
 

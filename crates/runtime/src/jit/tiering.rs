@@ -25,6 +25,9 @@ use crate::thread::Thread;
 
 /// A backward jump adds one to a method's heat, and an invocation adds this.
 const INVOCATION_HEAT: u64 = 8;
+/// A method that hardly loops gets its heat in one piece at this invocation. Most of a small program's never do, and
+/// so cost no [`Tier`] and no page of the snapshot.
+const FIRST_REPORT: u32 = 16 * INVOCATION_PERIOD;
 /// The heat at which a method is compiled.
 const HOT: u64 = 20_000;
 /// The backward jumps, with no report of an invocation among them, at which a loop is compiled.
@@ -182,12 +185,20 @@ fn submit(target: Target) {
 
 /// [`Helper::HotMethod`](sunda_abi::Helper::HotMethod)
 pub fn hot_method(profile: Profile) {
+    let is_lukewarm = options().mode == Mode::Background
+        && !profile.is_context()
+        && profile.backedges().load(Relaxed) < BACKEDGE_PERIOD;
+    let invocations = match profile.invocations().load(Relaxed) {
+        ..FIRST_REPORT if is_lukewarm => return,
+        FIRST_REPORT if is_lukewarm => FIRST_REPORT,
+        _ => INVOCATION_PERIOD,
+    };
     if jit().queue.is_open() {
         tier(profile.method()).looping = 0;
         if profile.is_context() && profile.invocations().load(Relaxed).is_multiple_of(ENOUGH_CONTEXT_CALLS) {
             profile.pause_caller();
         }
-        warm(profile, u64::from(INVOCATION_PERIOD) * INVOCATION_HEAT);
+        warm(profile, u64::from(invocations) * INVOCATION_HEAT);
     }
 }
 
