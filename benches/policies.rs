@@ -3,9 +3,6 @@
 //!
 //! `cargo bench --bench policies -- [WORD...]` runs the workloads whose names contain a word.
 
-#[path = "../src/jdk.rs"]
-mod jdk;
-
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -13,7 +10,7 @@ use std::process::{Command, Output};
 use sunda_record::Record;
 use tempfile::TempDir;
 
-use crate::jdk::Jdk;
+use sunda_jdk::Jdk;
 
 type Result<T> = std::result::Result<T, String>;
 

@@ -1,8 +1,5 @@
 //! Times class parsing, both compilers, how compile time grows, and one loop with and without inlining.
 
-#[path = "../src/jdk.rs"]
-mod jdk;
-
 use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader, Write};
@@ -19,7 +16,7 @@ use sunda_classfile::{Bci, ClassFile, Instruction, ParseOptions};
 use sunda_record::Record;
 use tempfile::TempDir;
 
-use crate::jdk::Jdk;
+use sunda_jdk::Jdk;
 
 type Result<T> = std::result::Result<T, String>;
 

@@ -2,9 +2,6 @@
 //!
 //! `cargo bench --bench versus_java -- [WORD...]` runs the rows whose `table/Name` contains a word.
 
-#[path = "../src/jdk.rs"]
-mod jdk;
-
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -12,7 +9,7 @@ use std::time::Instant;
 
 use tempfile::TempDir;
 
-use crate::jdk::Jdk;
+use sunda_jdk::Jdk;
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -37,12 +34,13 @@ struct Table {
     workloads: Option<&'static str>,
 }
 
-const TABLES: [Table; 8] = [
+const TABLES: [Table; 9] = [
     Table { name: "cliffs", measure: Measure::Steady, runs: 3, workloads: Some("cliffs") },
     Table { name: "variations", measure: Measure::Steady, runs: 1, workloads: Some("variations") },
     Table { name: "everyday", measure: Measure::Steady, runs: 3, workloads: Some("everyday") },
     Table { name: "assorted", measure: Measure::Steady, runs: 3, workloads: Some("assorted") },
     Table { name: "classics", measure: Measure::Steady, runs: 3, workloads: Some("classics") },
+    Table { name: "services", measure: Measure::Steady, runs: 3, workloads: Some("services") },
     Table { name: "start", measure: Measure::Whole, runs: 15, workloads: Some("start") },
     Table { name: "ten-rounds", measure: Measure::Whole, runs: 5, workloads: Some("everyday") },
     Table { name: "applications", measure: Measure::Whole, runs: 3, workloads: None },
@@ -104,7 +102,7 @@ impl Table {
     fn run(&self, vm: &Path, jdk: &Jdk, scratch: &Path, arguments: &[String]) -> Result<(Cost, Vec<u8>)> {
         _ = fs::remove_dir_all(scratch.join("classes"));
         let mut command = Command::new("time");
-        command.current_dir(scratch).env("JAVA_HOME", &jdk.home).arg("-fpeak_kb %M").arg(vm).args(arguments);
+        command.current_dir(scratch).env("JAVA_HOME", &jdk.home).args(["-f", "peak_kb %M"]).arg(vm).args(arguments);
         let started = Instant::now();
         let output = output_of(&mut command)?;
         let whole = started.elapsed().as_secs_f64() * 1e3;

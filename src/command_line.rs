@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use sunda_runtime::Options;
 
 use crate::expansion::{Arguments, read_argument_file};
-use crate::jdk::Jdk;
 use crate::{Result, class_path, vm_options};
+use sunda_jdk::Jdk;
 
 pub enum Program {
     Class(String),

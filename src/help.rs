@@ -3,7 +3,7 @@
 use sunda_runtime::Options;
 
 use crate::Result;
-use crate::jdk::Jdk;
+use sunda_jdk::Jdk;
 
 pub fn usage() -> String {
     include_str!("usage.txt").trim_end().into()

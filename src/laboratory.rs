@@ -6,8 +6,8 @@ use sunda_lab::{Launch, Launcher, Main};
 
 use crate::command_line::{CommandLine, Program};
 use crate::expansion::Arguments;
-use crate::jdk::Jdk;
 use crate::{Result, source};
+use sunda_jdk::Jdk;
 
 /// Runs a subcommand, and returns what it has to say.
 pub fn run(words: &[String]) -> Result<String> {

@@ -4,7 +4,6 @@ mod class_path;
 mod command_line;
 mod expansion;
 mod help;
-mod jdk;
 mod laboratory;
 mod mistakes;
 mod source;
@@ -13,10 +12,9 @@ mod vm_options;
 use std::io::Write;
 use std::process::ExitCode;
 
-use sunda_jdk::Main;
+use sunda_jdk::{Jdk, Main};
 
 use crate::command_line::{CommandLine, Program, Query, Stream};
-use crate::jdk::Jdk;
 
 /// What to tell the user before exiting with status 1, as `java` does when it cannot launch.
 type Result<T> = std::result::Result<T, String>;

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use self::cache::{Cache, files_under};
 use self::outline::Outline;
 use crate::Result;
-use crate::jdk::Jdk;
+use sunda_jdk::Jdk;
 
 /// The first JDK in which a source program finds resources among its sources.
 const RESOURCES_SINCE: u32 = 22;

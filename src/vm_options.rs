@@ -2,8 +2,8 @@
 
 use sunda_runtime::{Assertions, Options};
 
-use crate::jdk::Jdk;
 use crate::{Result, help, mistakes};
+use sunda_jdk::Jdk;
 
 const MIN_HEAP_BYTES: u64 = 2 << 20;
 

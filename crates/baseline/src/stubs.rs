@@ -46,6 +46,11 @@ impl SharedStubs {
     /// The room that the stubs need.
     pub const MAX_BYTES: u32 = 4096;
 
+    /// The address of the first stub.
+    pub fn start(&self) -> u32 {
+        self.call_static
+    }
+
     /// The stubs, and their code for copying to `address`.
     pub fn generate(address: u32) -> (SharedStubs, Vec<u8>) {
         let mut assembler = Assembler::with_capacity(Self::MAX_BYTES as usize);

@@ -7,11 +7,13 @@ mod boot;
 #[macro_use]
 mod jni;
 mod exports;
+mod installation;
 mod launch;
 mod natives;
 mod signals;
 mod startup;
 mod threads;
 
+pub use installation::Jdk;
 pub use launch::{Main, run};
 pub use startup::user_cache_directory;

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use sunda_abi::object::{ALIGNMENT, ARRAY_DATA, ARRAY_LENGTH, CLASS, LOCKED, MARK, REFERENCE_SIZE, array_size};
 use sunda_abi::{Helper, ThreadBlock, offset};
-use sunda_ir::{ClassId, NodeId, Storage};
+use sunda_ir::{ClassId, NodeId, Op, Storage};
 
 use super::Lowering;
 use super::arithmetic::NOT_EQUAL;
@@ -60,6 +60,19 @@ impl Lowering<'_> {
         let object = self.slow_path(node, slow, Helper::TryAllocate, shape, Some(object));
         self.define(node, object.expect("the fast path has a result"));
         self.place(node).fresh = true;
+    }
+
+    /// Releases a lock, unless the next thing that could tell is taking it again.
+    pub(super) fn monitor_exit(&mut self, object: NodeId) {
+        let could_tell =
+            |&node: &NodeId| self.graph.op(node).is_fixed() && !matches!(self.graph.op(node), Op::Store(..));
+        let next = self.schedule[self.block].nodes[self.index + 1..].iter().copied().find(could_tell);
+        self.still_locked =
+            next.filter(|&it| *self.graph.op(it) == Op::MonitorEnter && self.graph.operands(it) == [object]);
+        if self.still_locked.is_none() {
+            let object = self.value(object);
+            self.call_preserving(Helper::MonitorExit, &[object], None);
+        }
     }
 
     /// Takes a free lock. Re-entry and contention are left to the helper.

@@ -61,6 +61,8 @@ struct Lowering<'a> {
     index: usize,
     last_uses: FxHashMap<NodeId, usize>,
     hottest_loop: Option<LoopId>,
+    /// The [`Op::MonitorEnter`] whose lock was never released.
+    still_locked: Option<NodeId>,
     places: places::Places,
     /// How many more values can enter registers before it is worth counting them again.
     spare_registers: usize,
@@ -104,6 +106,7 @@ pub fn lower(
         index: 0,
         last_uses: FxHashMap::default(),
         hottest_loop: hottest_loop(schedule),
+        still_locked: None,
         places: places::Places::default(),
         spare_registers: 0,
         frame: places::FrameWords::new(graph, homes, scratch),
@@ -268,11 +271,9 @@ impl<'a> Lowering<'a> {
             }
             Op::New { class, size } => self.new_instance(node, *class, *size),
             Op::NewArray(element) => self.new_array(node, *element),
+            Op::MonitorEnter if self.still_locked == Some(node) => {}
             Op::MonitorEnter => self.monitor_enter(node),
-            Op::MonitorExit => {
-                let object = self.value(operands[0]);
-                self.call_preserving(Helper::MonitorExit, &[object], None);
-            }
+            Op::MonitorExit => self.monitor_exit(operands[0]),
             Op::Load(access) | Op::OrderedLoad(access, _) => return Some(self.load_access(access, operands)),
             Op::Store(access, order) => self.store_access(access, *order, operands),
             Op::Atomic(access, operation) => return Some(self.atomic(access, *operation, operands)),

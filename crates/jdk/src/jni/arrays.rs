@@ -109,22 +109,22 @@ fn register_primitive<T: JavaType>(table: &mut Table, number: usize) {
     }
 
     extern "C" fn read<T: JavaType>(_: usize, array: Object, start: i32, count: i32, buffer: *mut T) {
-        // SAFETY: the region is checked, and JNI's callers promise a buffer of its size.
         enter(|| {
+            // SAFETY: the region is checked, and JNI's callers promise a buffer of its size.
             region::<T>(array, start, count).map(|elements| unsafe { buffer.copy_from(elements, count as usize) })
         });
     }
 
     extern "C" fn write<T: JavaType>(_: usize, array: Object, start: i32, count: i32, buffer: *const T) {
-        // SAFETY: as for reading.
         enter(|| {
+            // SAFETY: as for reading.
             region::<T>(array, start, count).map(|elements| unsafe { elements.copy_from(buffer, count as usize) })
         });
     }
 
     extern "C" fn borrow<T: JavaType>(_: usize, array: Object, is_copy: Option<&mut u8>) -> usize {
-        // SAFETY: the slice is the whole array, and lending does not collect before it has copied.
         enter(|| {
+            // SAFETY: the slice is the whole array, and lending does not collect before it has copied.
             lend(unsafe { std::slice::from_raw_parts(region::<T>(array, 0, 0)?, array.non_null()?.length()) }, is_copy)
         })
     }

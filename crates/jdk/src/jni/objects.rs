@@ -179,8 +179,8 @@ fn register_references(table: &mut Table) {
             match kind_of(object) {
                 // SAFETY: `NewGlobalRef` leaked the cell, and JNI's callers promise not to use it again.
                 jobjectRefType::JNIGlobalRefType => drop(unsafe { Root::from_cell(object.0 as u32) }),
-                // SAFETY: likewise, from `NewWeakGlobalRef`.
                 jobjectRefType::JNIWeakGlobalRefType => {
+                    // SAFETY: likewise, from `NewWeakGlobalRef`.
                     drop(unsafe { WeakRoot::from_cell((object.0 & !WEAK_TAG) as u32) })
                 }
                 _ => {}

@@ -100,8 +100,7 @@ fn copies_for(r: &Rewriter<'_, '_>, facts: &LoopFacts<'_>, counter: Counter) -> 
         for &node in &r.schedule[block].nodes {
             let op = r.old.op(node);
             let leaves = op.ends_block() && r.schedule[block].successors.iter().any(|&to| !facts.extent.contains(to));
-            let is_slow =
-                matches!(op, Op::Call(_) | Op::Switch(_) | Op::MonitorEnter | Op::NewArray(_) | Op::Atomic(..));
+            let is_slow = matches!(op, Op::Call(_) | Op::Switch(_) | Op::NewArray(_) | Op::Atomic(..));
             if is_slow || leaves && node != counter.test && has_had_effect {
                 return None;
             }

@@ -128,10 +128,10 @@ impl Module {
     }
 
     pub(crate) fn reads(&self, other: &'static Module) -> bool {
-        let reads = &self.details.lock().reads;
+        let details = self.details.lock();
         self.name.is_none()
             || other == vm().base_module()
-            || other.audiences().any(|audience| reads.contains(&audience))
+            || other.audiences().any(|audience| details.reads.contains(&audience))
     }
 
     pub(crate) fn exports(&self, package: &str, to: &'static Module) -> bool {

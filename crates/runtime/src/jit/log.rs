@@ -3,6 +3,7 @@
 use std::fmt::{Arguments, Write as _};
 use std::io::Write as _;
 
+use sunda_baseline::SharedStubs;
 use sunda_record::{Compilation, Decision, Deoptimization, Invalidation, Pattern, Site};
 
 use super::code::OptimizedCode;
@@ -128,6 +129,7 @@ fn perf_map() -> String {
     for &helper in sunda_abi::Helper::ALL {
         add(helper.stub(), 2 * sunda_abi::Helper::STUB_BYTES, format_args!("{helper:?} [stub]"));
     }
+    add(vm().baseline_stubs.start(), SharedStubs::MAX_BYTES, format_args!("calls, casts and allocation [baseline]"));
     for code in jit().installed.read().iter() {
         add(code.address, code.size, format_args!("{} [optimized {}]", describe(code.target), code.id));
     }

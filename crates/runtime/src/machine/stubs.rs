@@ -3,6 +3,7 @@
 //! A helper stub builds a frame, saves the callee-saved registers where the unwinder finds them, publishes the frame
 //! as the thread's anchor and calls Rust. Exceptions never unwind Rust: a helper that throws fills in
 //! [`ThreadBlock::resume`] and returns, and the stub makes the jump.
+#![expect(clippy::useless_conversion, reason = "dynasm converts each register that is chosen at run time")]
 
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};

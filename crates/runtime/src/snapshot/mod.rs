@@ -72,8 +72,8 @@ pub fn save<T>(file: &File, extra: T) -> io::Result<()> {
     let (heap, known) = (vm.heap.settled(), known::cells().iter().map(|cell| cell.load(Ordering::Relaxed)).collect());
     let (pinned, old) = (heap.pinned_bytes, heap.old_bytes);
     // SAFETY: the copy is never dropped, and the original is not used again.
-    let saved =
-        Box::into_raw(Box::new(Saved { vm: ManuallyDrop::new(unsafe { std::ptr::read(vm) }), known, heap, extra }));
+    let copy = ManuallyDrop::new(unsafe { std::ptr::read(vm) });
+    let saved = Box::into_raw(Box::new(Saved { vm: copy, known, heap, extra }));
     let [metadata, code, pinned, old] =
         [vm.metadata.top() - METADATA.start, vm.code.top() - CODE.start, pinned, old].map(|bytes| bytes as usize);
     let sizes = [arena::filled().len(), metadata, code, pinned, old];
@@ -127,6 +127,7 @@ pub unsafe fn restore<T>(file: &File, options: Options, stack_bytes: usize) -> i
     file.read_exact_at(header.as_flattened_mut(), 0)?;
     let [sizes @ .., saved] = header.map(usize::from_le_bytes);
     let [arena, metadata, code, pinned, old] = extents(sizes);
+    let is_profiled = options.jit.dump_perf_map;
     let process = crate::vm::Process::new(options)?;
     crate::machine::map_anonymous(arena.0.start..arena.0.end.next_multiple_of(PAGE_BYTES))?;
     let writable = libc::PROT_READ | libc::PROT_WRITE;
@@ -134,10 +135,15 @@ pub unsafe fn restore<T>(file: &File, options: Options, stack_bytes: usize) -> i
     // SAFETY: each range is reserved and still unused. The old space is read, not mapped, because the collector
     // expects pages that it gives back to return as zeros.
     let Saved { vm, known, heap, extra } = unsafe {
-        for ((addresses, offset), protection) in
-            [(&arena, writable), (&metadata, writable), (&code, code_protection), (&pinned, writable)]
-        {
-            map_over(addresses.clone(), protection, file, *offset)?;
+        for (addresses, offset) in [&arena, &metadata, &pinned] {
+            map_over(addresses.clone(), writable, file, *offset)?;
+        }
+        if is_profiled {
+            // `perf` names no code that is mapped from a file.
+            let target = process.code.writable(CODE.start);
+            file.read_exact_at(std::slice::from_raw_parts_mut(target, code.0.len()), code.1)?;
+        } else {
+            map_over(code.0.clone(), code_protection, file, code.1)?;
         }
         file.read_exact_at(std::slice::from_raw_parts_mut(old.0.start as *mut u8, old.0.len()), old.1)?;
         (saved as *const Saved<T>).read()

@@ -3,12 +3,11 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::Result;
-
 const SUPPORTED_FEATURES: RangeInclusive<u32> = 17..=25;
 const ADVICE: &str =
     "install JDK 17, 21 or 25 (on Debian: apt install default-jdk-headless), or name one with --jdk DIR";
 
+/// An installed JDK.
 pub struct Jdk {
     pub home: PathBuf,
     /// Such as `25.0.1`.
@@ -19,7 +18,7 @@ pub struct Jdk {
 
 impl Jdk {
     /// The JDK given with `--jdk`, else in `JAVA_HOME`, else that of `java` on `PATH`.
-    pub fn find(given: Option<&str>) -> Result<Jdk> {
+    pub fn find(given: Option<&str>) -> Result<Jdk, String> {
         if let Some(home) = given {
             return Jdk::at(home.as_ref(), "--jdk");
         }
@@ -40,7 +39,7 @@ impl Jdk {
         name.starts_with(char::is_uppercase) && library.split(|&byte| byte == 0).any(|text| text == name.as_bytes())
     }
 
-    fn at(given: &Path, origin: &str) -> Result<Jdk> {
+    fn at(given: &Path, origin: &str) -> Result<Jdk, String> {
         let refuse = |problem: &str| format!("Error: {} (from {origin}) {problem}: {ADVICE}", given.display());
         let home = given.canonicalize().ok().filter(|home| home.join("release").is_file());
         let home = home.ok_or_else(|| refuse("is not a JDK"))?;
