@@ -26,9 +26,11 @@ static PLACES: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; 256];
 static SAMPLES: AtomicUsize = AtomicUsize::new(0);
 
 /// Its lock comes before any of the JIT's.
-static DIGEST: Mutex<Digest> = Mutex::new(Digest { encoder: Encoder::new(), heat: Vec::new() });
+static DIGEST: Mutex<Digest> = Mutex::new(Digest { file: None, encoder: Encoder::new(), heat: Vec::new() });
 
 struct Digest {
+    /// Until the record is written, which only the first thread to exit does.
+    file: Option<File>,
     encoder: Encoder,
     /// The samples in each compilation's code, by its number.
     heat: Vec<u64>,
@@ -57,10 +59,8 @@ extern "C" fn note_place(_: c_int, _: &libc::siginfo_t, context: &libc::ucontext
 /// Starts recording, if that was asked for. A run may be long, so a file that cannot be written ends it at once.
 pub fn start() {
     let Some(path) = &options().record else { return };
-    if let Err(error) = File::create(path) {
-        report_unwritable(path, &error);
-        std::process::exit(1);
-    }
+    let file = File::create(path).inspect_err(|error| report_unwritable(path, error));
+    DIGEST.lock().file = Some(file.unwrap_or_else(|_| std::process::exit(1)));
     let (sa_sigaction, sa_flags) =
         (note_place as *const () as usize, libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK);
     // SAFETY: a zeroed `sigaction` is valid, and the handler has the signature of `SA_SIGINFO` and touches only atomics.
@@ -82,11 +82,12 @@ pub fn finish() {
     let (command, allocated_bytes) = (vm().options.vm_arguments.clone(), vm().heap.statistics().allocated);
     let elapsed_ns = jit().created.elapsed().as_nanos() as u64;
     let mut digest = DIGEST.lock();
+    let Some(file) = digest.file.take() else { return };
     digest.catch_up();
     let samples = SAMPLES.load(Relaxed) as u64;
     let record = Record { command, allocated_bytes, elapsed_ns, samples, ..jit().record.lock().clone() };
     let heat = |id: u32| digest.heat.get(id as usize).copied().unwrap_or(0);
-    if let Err(error) = File::create(path).and_then(|file| digest.encoder.write(&record, heat, file)) {
+    if let Err(error) = digest.encoder.write(&record, heat, file) {
         report_unwritable(path, &error);
     }
 }
