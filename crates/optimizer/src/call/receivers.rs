@@ -101,9 +101,12 @@ fn choose_targets(
     if targets.is_empty() {
         return refuse(b, if count == 0 { "virtual call" } else { "no receiver's method would be inlined" });
     }
-    // A call that has had one receiver in each of its method's few runs has little more to show.
-    let runs = b.cx.inliner.sites[call.origin.scope as usize].profile.map_or(0, |profile| vm.invocations(profile));
-    let mature = total >= b.cx.options.mature_count.into() || !polymorphic && total >= runs.into();
+    // A call that has had one receiver in each of its method's few runs has little more to show. A rare one in a
+    // busy method might, but in a loop the bet is worth making: a call that is left keeps every load there.
+    let caller = &b.cx.inliner.sites[call.origin.scope as usize];
+    let (runs, enough) = (caller.profile.map_or(0, |profile| vm.invocations(profile)), b.cx.options.mature_count);
+    let is_settled = || total >= runs.into() || runs >= enough && b.trips > 1.0 && !b.cx.inliner.hurries();
+    let mature = total >= enough.into() || !polymorphic && is_settled();
     let complete = targets.len() == shares.len() && profile.others == 0 && mature;
     (targets, complete)
 }

@@ -132,11 +132,17 @@ impl Compiler {
             may_request_profiles,
             detail,
         };
-        let compiled = sunda_optimizer::compile(&view, &request, &options.optimizer)?;
+        let mut compiled = sunda_optimizer::compile(&view, &request, &options.optimizer)?;
         assert!(!options.stress_panics || self.compilations.is_multiple_of(2), "--stress=panic asks for this");
         *record = compiled.record;
         if tiering::split(target, &compiled.profile_requests) {
             return Err(Setback::NeedsContexts);
+        }
+        // The graph was left unfinished for contexts that will not come.
+        if !compiled.profile_requests.is_empty() {
+            let request = Request { may_request_profiles: false, ..request };
+            compiled = sunda_optimizer::compile(&view, &request, &options.optimizer)?;
+            *record = compiled.record;
         }
         let title = || format!("; compilation {}: {}", self.compilations, log::describe(target));
         if is_chosen(&options.print_ir, method) {

@@ -311,14 +311,19 @@ pub fn permissions(target: Target) -> (bool, bool) {
     (tier.retirements < MAX_SPECULATIVE_RETIREMENTS, may_split)
 }
 
-/// Starts recording the calling contexts that a compilation asked for, and says whether any are new.
+/// Starts recording the calling contexts that a compilation asked for, and says whether the method must wait for any.
+/// It may have been queued before another of its compilations asked.
 pub fn split(target: Target, requests: &[ProfileRequest]) -> bool {
     let is_new = |request: &&ProfileRequest| request.profile.0 == target.profile.0 && target.profile.split(request.bci);
     let sites: Vec<_> = requests.iter().filter(is_new).map(|it| (it.bci, target.profile.counts(it.bci)[0])).collect();
     let mut tier = tier(target.method());
     tier.splits += u32::from(!sites.is_empty());
     tier.splitting.extend(&sites);
-    !sites.is_empty()
+    let waits = !tier.splitting.is_empty() && !target.profile.is_context();
+    if waits {
+        target.profile.pause_contexts(false);
+    }
+    waits
 }
 
 /// Puts code to use.
