@@ -161,7 +161,7 @@ fn a_method_is_timed_on_both_vms() {
 
 #[test]
 fn a_forced_inline_that_is_overruled_says_so() {
-    let line = "explain -Xbatch -XX:CompileCommand=inline,Small::add -XX:-Inline --method add Small.java";
+    let line = "explain -Xbatch -XX:CompileCommand=inline,Small::add -XX:MaxForceInlineLevel=0 --method add Small.java";
     assert_line(&scratch().sunda(&words(line)).success(), &["Small::add", "Small::sum", "OVERRULED", "forced, but"]);
 }
 
