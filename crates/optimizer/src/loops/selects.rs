@@ -95,14 +95,19 @@ impl Survey<'_> {
         (is_merge && *self.merge.get_or_insert(next) == next).then_some(Tree::Leaf(block))
     }
 
-    /// Whether the tree is the whole body of a loop, and only decides whether to update what the loop carries. As a
-    /// select it is cheap whatever its odds, and the loop may then be vectorized.
+    /// Whether the tree is the whole body of a loop, and only decides whether to update what the loop carries. With
+    /// a select the loop may be vectorized, which pays whatever the odds.
     fn accumulates(&self, merge: BlockId, phis: &[NodeId]) -> bool {
         self.schedule[merge].in_loop.map(|id| self.schedule[id]).is_some_and(|extent| {
             let is_carried =
                 |&value: &NodeId| *self.graph.op(value) == Op::Phi && self.schedule.block_of(value) == extent.header;
+            let body = &self.schedule.blocks[extent.header.index()..=extent.latch.index()];
+            let is_scalar = |&node: &NodeId| {
+                matches!(self.graph.op(node), Op::Guard { .. } | Op::Call(_) | Op::Divide { .. } | Op::New { .. })
+            };
             extent.latch == merge
                 && extent.latch.0 - extent.header.0 + 1 == BLOCKS_OF_ONE_IF
+                && !body.iter().flat_map(|block| &block.nodes).any(is_scalar)
                 && phis
                     .iter()
                     .all(|&phi| self.graph.ty(phi).range().is_some() && self.graph.operands(phi).iter().any(is_carried))
