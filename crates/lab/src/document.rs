@@ -237,10 +237,11 @@ mod tests {
     fn a_long_sentence_moves_down_and_no_cell_moves_the_cursor() {
         let row = ["  名前 \u{1b}[2J", "12", "one two three four five six seven eight nine ten"].map(String::from);
         let table = Table::new(["name", ">n", "~why"]).with_rows([row]);
-        expect_test::expect![[r#"
-              name          n  why
-                名前 �[2J  12
-                       └ one two three four five six seven eight nine ten"#]]
-        .assert_eq(&table.to_text(Screen { width: Some(50), has_colour: false }));
+        let expected = [
+            "  name          n  why",
+            "    名前 \u{fffd}[2J  12",
+            "           └ one two three four five six seven eight nine ten",
+        ];
+        assert_eq!(table.to_text(Screen { width: Some(50), has_colour: false }), expected.join("\n"));
     }
 }
