@@ -18,8 +18,6 @@ use tempfile::TempDir;
 
 use sunda_jdk::Jdk;
 
-type Result<T> = std::result::Result<T, String>;
-
 /// The classes of `java.util` and its subpackages.
 fn library_classes(jdk: &Jdk) -> Vec<Vec<u8>> {
     let image = Image::from_file(&jdk.home.join("lib/modules")).unwrap();
