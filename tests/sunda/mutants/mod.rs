@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::process::Command;
 
-use crate::support::{Scratch, run, seeds, sunda, tool};
+use crate::support::{JDK, Scratch, run, seeds, sunda, tool};
 
 const BATCH: u64 = 2_000;
+/// With JDK 25's `javac`: padding that is not zero, a repeated attribute too new to count, and a `Deprecated` with bytes.
+const FORMAT_CORNERS: [u64; 3] = [6880, 7469, 8596];
 
 /// A line for each seed.
 fn fates(scratch: &Scratch, vm: impl Fn() -> Command, seeds: Range<u64>) -> Vec<String> {
@@ -34,12 +36,18 @@ fn mutated_classes_fare_as_on_java() {
         command.args(options);
         command
     };
-    let seeds = seeds(0..250);
-    for first in seeds.clone().step_by(BATCH as usize) {
-        let batch = first..seeds.end.min(first + BATCH);
+    let compare = |batch: Range<u64>| {
         let ours = fates(&scratch, || with(sunda(), ["-Xbatch", "-XX:+VerifyGraphs"]), batch.clone());
         let theirs = fates(&scratch, || with(tool("java"), ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]), batch);
         assert_eq!(ours.iter().zip(&theirs).filter(|(ours, theirs)| differ(ours, theirs)).collect::<Vec<_>>(), []);
+        ours
+    };
+    for seed in FORMAT_CORNERS.into_iter().filter(|_| JDK.feature == 25) {
+        compare(seed..seed + 1);
+    }
+    let seeds = seeds(0..250);
+    for first in seeds.clone().step_by(BATCH as usize) {
+        let ours = compare(first..seeds.end.min(first + BATCH));
         for fate in ["refused", "ran"] {
             assert!(ours.iter().filter(|line| line.contains(fate)).count() > ours.len() / 10, "too few {fate}");
         }

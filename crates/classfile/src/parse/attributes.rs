@@ -9,27 +9,23 @@ use crate::{
     Reflective,
 };
 
-/// The attributes that may appear only once on their owner.
-const SINGLE_ATTRIBUTES: [&str; 18] = [
-    "AnnotationDefault",
-    "BootstrapMethods",
-    "Code",
-    "ConstantValue",
-    "EnclosingMethod",
-    "Exceptions",
-    "InnerClasses",
-    "MethodParameters",
-    "NestHost",
-    "NestMembers",
-    "PermittedSubclasses",
-    "Record",
-    "RuntimeVisibleAnnotations",
-    "RuntimeVisibleParameterAnnotations",
-    "RuntimeVisibleTypeAnnotations",
-    "Signature",
-    "SourceFile",
-    "StackMapTable",
-];
+/// Whether an attribute may appear only once on its owner. One that is newer than the class file means nothing in it.
+fn is_single(name: &str, major_version: u16) -> bool {
+    let since = match name {
+        "Code" | "ConstantValue" | "Exceptions" | "InnerClasses" | "MethodParameters" | "SourceFile" => 0,
+        "AnnotationDefault" | "EnclosingMethod" | "Signature" => version::JAVA_5,
+        "RuntimeVisibleAnnotations" | "RuntimeVisibleParameterAnnotations" | "RuntimeVisibleTypeAnnotations" => {
+            version::JAVA_5
+        }
+        "StackMapTable" => version::JAVA_6,
+        "BootstrapMethods" => version::JAVA_7,
+        "NestHost" | "NestMembers" => version::JAVA_11,
+        "Record" => version::JAVA_16,
+        "PermittedSubclasses" => version::JAVA_17,
+        _ => return false,
+    };
+    major_version >= since
+}
 
 impl Context<'_> {
     /// Hands each attribute's name and bytes to `visit`.
@@ -41,7 +37,7 @@ impl Context<'_> {
         let mut seen = SmallVec::<[&str; 8]>::new();
         for attribute in attributes {
             let name = &**self.utf8(attribute.attribute_name_index, "attribute name")?;
-            if !self.options.trusted && SINGLE_ATTRIBUTES.contains(&name) {
+            if !self.options.trusted && is_single(name, self.version) {
                 if seen.contains(&name) {
                     return Err(self.options.malformed(format_args!("Multiple '{name}' attributes")));
                 }
@@ -70,6 +66,7 @@ impl Context<'_> {
 
     pub(super) fn reflective_attribute(&self, name: &str, bytes: Vec<u8>, reflective: &mut Reflective) -> Result<()> {
         match name {
+            "Deprecated" | "Synthetic" => self.whole(name, &bytes, |_| Ok(()))?,
             _ if self.version < version::JAVA_5 => {}
             "Signature" => {
                 reflective.signature = Some(self.utf8(self.whole(name, &bytes, Reader::u16)?, name)?.clone());

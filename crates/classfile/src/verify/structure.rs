@@ -51,6 +51,9 @@ impl<H: Hierarchy> Verifier<'_, '_, H> {
                 require(pool.loadable_kind(index).map(Kind::is_wide) == Some(wide) && !too_old, BAD_CONSTANT)
             }
             Switch(switch) => {
+                let padding = &self.code.bytes[self.bci as usize + 1..(self.bci as usize + 1).next_multiple_of(4)];
+                let is_padded = self.class.major_version >= version::JAVA_7 || padding.iter().all(|&byte| byte == 0);
+                require(is_padded, "Nonzero padding byte in lookupswitch or tableswitch")?;
                 let is_ascending = switch.cases(self.code).is_sorted_by(|lower, upper| lower.0 < upper.0);
                 require(is_ascending, "Bad lookupswitch instruction")
             }
