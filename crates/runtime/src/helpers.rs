@@ -115,7 +115,12 @@ fn bits(object: Handle) -> u64 {
 
 fn poll(thread: &Thread) -> Throws<u64> {
     thread.poll();
-    if Frame::calling_helper(thread).rsp <= thread.true_stack_limit() { Err(throw_stack_overflow()) } else { Ok(0) }
+    let frame = Frame::calling_helper(thread);
+    if frame.rsp <= thread.true_stack_limit() && jit::may_overflow(&frame) {
+        Err(throw_stack_overflow())
+    } else {
+        Ok(0)
+    }
 }
 
 fn resolve(thread: &Thread) -> Throws<u64> {

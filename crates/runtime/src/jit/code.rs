@@ -87,6 +87,15 @@ impl OptimizedCode {
     }
 }
 
+/// Whether a frame that is polling may throw `StackOverflowError`. Optimized code has no handlers at its polls, so it
+/// may only on entry, before it has done anything.
+pub fn may_overflow(frame: &Frame) -> bool {
+    OptimizedCode::of(frame).is_none_or(|code| {
+        let mut frames = code.site(frame).state.iter().flat_map(|state| code.metadata.frames(state));
+        frames.all(|record| record.frame.resume == sunda_ir::Resume::Entry)
+    })
+}
+
 impl FrameCode for OptimizedCode {
     fn method(&self) -> &'static Method {
         self.target.method()

@@ -33,6 +33,7 @@ use sunda_ir::Speculation;
 use sunda_record::Record;
 
 pub(crate) use assumptions::class_defined;
+pub(crate) use code::may_overflow;
 pub(crate) use deoptimize::{allocate, return_to_invalid, speculation_failed};
 pub use options::{JitOptions, Mode};
 pub(crate) use profile::{Profile, new_context, profile_handle};
