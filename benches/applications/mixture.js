@@ -29,7 +29,7 @@ function words(count, seed) {
 }
 
 var total = 0;
-for (var round = 1; round <= 150; round++) {
+for (var round = 1; round <= 240; round++) {
     var list = words(8000, round), counts = {};
     list.join(" ").replace(/\b\w/g, function (first) { counts[first] = (counts[first] || 0) + 1; });
     total += bounce(40000) + mergeSort(list)[round].length + JSON.parse(JSON.stringify(counts)).a;
