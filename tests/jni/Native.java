@@ -8,6 +8,7 @@ public class Native {
 
     static native double mix(byte a, float b, long c, double d, char e, short f, int g, boolean h, int i, float j, long k);
     static native String shout(String text);
+    static native int sum(String text, int past);
     static native int[] squares(int count);
     static native void reverse(long[] numbers);
     static native int overloaded(int value);
@@ -36,6 +37,8 @@ public class Native {
         double sum = 0;
         for (int i = 0; i < 100_000; i++) sum += mix((byte) -1, 0.5f, 1L << 40, 0.25, 'x', (short) -2, i, true, 3, 1.5f, -7);
         System.out.println(sum + " " + shout("naïve \0 😀") + " " + Arrays.toString(squares(5)));
+        System.out.println(sum("naïve".repeat(200_000), 0) + " " + sum("ж😀", 0));
+        System.out.println(rescue(() -> sum("ж", 1)).contains("StringIndexOutOfBounds"));
         long[] numbers = {1, 2, 1L << 50};
         reverse(numbers);
         System.out.println(Arrays.toString(numbers) + " " + overloaded(1) + " " + overloaded("four") + " " + registered());

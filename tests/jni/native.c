@@ -33,6 +33,16 @@ JNIEXPORT jstring Java_Native_shout(JNIEnv *env, jclass class, jstring text) {
     return (*env)->NewStringUTF(env, copy);
 }
 
+JNIEXPORT jint Java_Native_sum(JNIEnv *env, jclass class, jstring text, jint past) {
+    jint sum = 0;
+    for (jsize at = 0; !(*env)->ExceptionCheck(env) && at < (*env)->GetStringLength(env, text) + past; at++) {
+        jchar unit = 0;
+        (*env)->GetStringRegion(env, text, at, 1, &unit);
+        sum += unit;
+    }
+    return sum;
+}
+
 JNIEXPORT jintArray Java_Native_squares(JNIEnv *env, jclass class, jint count) {
     (*env)->PushLocalFrame(env, 4);
     jintArray array = (*env)->NewIntArray(env, count);

@@ -20,7 +20,7 @@ pub(super) fn register(table: &mut Table) {
             let decode = |bytes| modified_utf8::decode(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).encode_utf16().collect());
             Ok(Object::of(text.bytes().map(|bytes| new_string_from_utf16(&decode(bytes))).transpose()?))
         };
-        GetStringLength(string: Object) -> i32 = Ok(string.non_null()?.to_utf16().len() as i32);
+        GetStringLength(string: Object) -> i32 = Ok(string.non_null()?.string_length() as i32);
         GetStringUTFLength(string: Object) -> i32 = Ok(encoded(string)?.len() as i32);
         GetStringUTFLengthAsLong(string: Object) -> i64 = Ok(encoded(string)?.len() as i64);
         GetStringChars(string: Object, is_copy: Option<&mut u8>) -> usize = lend(&terminated(string.non_null()?.to_utf16()), is_copy);
@@ -54,10 +54,10 @@ fn terminated<T: Default>(mut items: Vec<T>) -> Vec<T> {
 }
 
 fn region(string: Object, start: i32, count: i32) -> Throws<Vec<u16>> {
-    let units = string.non_null()?.to_utf16();
+    let string = string.non_null()?;
     let range = usize::try_from(start).ok().zip(usize::try_from(count).ok());
-    let part = range.and_then(|(start, count)| units.get(start..start + count));
-    part.map(<[u16]>::to_vec).ok_or_else(|| throw_plain("java/lang/StringIndexOutOfBoundsException"))
+    let part = range.and_then(|(start, count)| string.utf16_range(start..start + count));
+    part.ok_or_else(|| throw_plain("java/lang/StringIndexOutOfBoundsException"))
 }
 
 fn write<T: Copy>(items: &[T], buffer: *mut T) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -37,11 +38,19 @@ impl Content<'_> {
         }
     }
 
-    fn to_units(&self) -> Vec<u16> {
+    fn length(&self) -> usize {
+        self.bytes.len() >> self.coder
+    }
+
+    fn units(&self, range: Range<usize>) -> Vec<u16> {
         match self.coder {
-            LATIN1 => self.bytes.iter().copied().map(u16::from).collect(),
-            _ => self.bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)).collect(),
+            LATIN1 => self.bytes[range].iter().copied().map(u16::from).collect(),
+            _ => self.bytes.as_chunks().0[range].iter().map(|&pair| u16::from_le_bytes(pair)).collect(),
         }
+    }
+
+    fn to_units(&self) -> Vec<u16> {
+        self.units(0..self.length())
     }
 
     fn new_string(&self) -> Throws<Handle> {
@@ -123,6 +132,16 @@ impl Handle {
     /// The characters of a `String`.
     pub fn to_utf16(self) -> Vec<u16> {
         self.with_content(|content| content.to_units())
+    }
+
+    /// `String.length`
+    pub fn string_length(self) -> usize {
+        self.with_content(|content| content.length())
+    }
+
+    /// Some characters of a `String`, unless the range passes its end.
+    pub fn utf16_range(self, range: Range<usize>) -> Option<Vec<u16>> {
+        self.with_content(|content| (range.end <= content.length()).then(|| content.units(range)))
     }
 
     /// The text of a `String`, with any lone surrogate replaced.
