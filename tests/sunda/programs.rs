@@ -99,6 +99,7 @@ programs! {
     memory_model = "jit/MemoryModel",
     moving_objects = "jit/MovingObjects",
     osr_live_locals = "jit/OsrLiveLocals",
+    poll_at_stack_limit = "jit/PollAtStackLimit",
     races = "jit/Races",
     random_bytecode = "jit/RandomBytecode",
     range_checks = "jit/RangeChecks",

@@ -39,6 +39,16 @@ fn every_method_of_a_package_compiles() {
 }
 
 #[test]
+fn a_program_runs_with_the_library_optimized_too() {
+    let (scratch, sample) =
+        (Scratch::with_files(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/java-samples/Shapes.java"));
+    let outcome = scratch.sunda(&["-Xcomp", "-XX:+VerifyGraphs", "--record=record.json", sample, "500"]);
+    outcome.assert_same_as(&scratch.sunda(&["-Xint", sample, "500"]));
+    outcome.assert_no_compiler_fault();
+    assert!(read_record(&scratch).compilations.iter().filter(|it| it.method.starts_with("java.")).count() > 500);
+}
+
+#[test]
 fn a_panic_costs_only_its_compilation() {
     let scratch = Scratch::with_files(&[]);
     let sample = [concat!(env!("CARGO_MANIFEST_DIR"), "/java-samples/Shapes.java"), "2000"];
