@@ -16,10 +16,8 @@ use crate::{Embedded, Word};
 /// Guards come first, so no access traps.
 pub const PLAIN: MemFlagsData = MemFlagsData::new().with_notrap();
 
-/// How far ahead an access looks for stores to the same place.
+/// How far ahead a store looks for another to the same place.
 const NODES_TO_NEXT_STORE: usize = 48;
-/// How many stores it takes for their common address to earn a register.
-const SHARING_STORES: usize = 4;
 
 /// The integer type of the same size.
 fn bits_of(storage: Storage) -> Type {
@@ -93,39 +91,11 @@ impl Lowering<'_> {
                 (Some(self.scale(index, constant, shift)), access.offset + (constant << shift) as i32)
             }
         };
-        let address = match (base, index) {
-            (Some(base), Some(index)) => self.ins().iadd(base, index),
-            (Some(only), None) | (None, Some(only)) => only,
-            (None, None) => return (self.address(offset as u32), 0),
-        };
-        (index.and_then(|_| self.shared_address(access, operands, base, address)).unwrap_or(address), offset)
-    }
-
-    /// The address in a register of its own, if a loop stores near it several times. Such stores run faster without
-    /// an index, which Cranelift would otherwise fold into each.
-    fn shared_address(
-        &mut self,
-        access: &Access,
-        operands: &[NodeId],
-        base: Option<Value>,
-        address: Value,
-    ) -> Option<Value> {
-        let term = |index| if access.indexing == Indexing::Element { self.liveness.split(index).0 } else { index };
-        // A collection gives the base a new value, so no address outlives one.
-        let key = (base, term(operands[1]), access.storage.shift(), access.indexing);
-        if let Some(&known) = self.addresses.get(&key) {
-            return Some(known);
+        match (base, index) {
+            (Some(base), Some(index)) => (self.ins().iadd(base, index), offset),
+            (Some(only), None) | (None, Some(only)) => (only, offset),
+            (None, None) => (self.address(offset as u32), 0),
         }
-        let is_near = |&&node: &&NodeId| match (self.graph.op(node), self.graph.operands(node)) {
-            (Op::Store(other, _), &[base, index, _]) => {
-                other.indexing == access.indexing && base == operands[0] && term(index) == key.1
-            }
-            _ => false,
-        };
-        let block = Some(&self.schedule[self.block]).filter(|block| block.in_loop.is_some())?;
-        block.nodes[self.index..].iter().take(NODES_TO_NEXT_STORE).filter(is_near).nth(SHARING_STORES - 1)?;
-        let opaque = self.ins().bor_imm_u(address, 0);
-        Some(*self.addresses.entry(key).or_insert(opaque))
     }
 
     /// `index << shift` in 64 bits, where `index + constant` is known to be a non-negative `int`.

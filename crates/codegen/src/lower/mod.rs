@@ -22,7 +22,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxHashMap;
 use sunda_abi::Helper;
-use sunda_ir::{BlockId, Entry, Graph, Indexing, Kind, LoopId, NodeId, Op, Schedule, Storage};
+use sunda_ir::{BlockId, Entry, Graph, Kind, LoopId, NodeId, Op, Schedule, Storage};
 
 use crate::liveness::Liveness;
 use crate::next_use::NextUses;
@@ -72,8 +72,6 @@ struct Lowering<'a> {
     imports: calls::Imports,
     /// The 64-bit forms of the indices used in this block, by value and signedness.
     widened: FxHashMap<(Value, bool), Value>,
-    /// The addresses that this block's accesses share, by base, index and the index's meaning.
-    addresses: FxHashMap<(Option<Value>, NodeId, u8, Indexing), Value>,
     origins: Option<Vec<(usize, NodeId)>>,
 }
 
@@ -114,7 +112,6 @@ pub fn lower(
         sites: sites::Sites::default(),
         imports: calls::Imports::default(),
         widened: FxHashMap::default(),
-        addresses: FxHashMap::default(),
         origins: listing.then(Vec::new),
     };
     lowering.blocks = schedule.blocks.iter().map(|block| lowering.new_block(block.cold)).collect();
@@ -206,7 +203,6 @@ impl<'a> Lowering<'a> {
         self.block = block;
         self.last_uses = self.liveness.last_uses(block);
         self.widened.clear();
-        self.addresses.clear();
         let nodes = &self.schedule[block].nodes;
         self.note_origin(nodes[0]);
         self.enter_block();
