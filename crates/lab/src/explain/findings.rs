@@ -115,6 +115,8 @@ fn in_words(reason: &str) -> &str {
         "FinalField" => "a final field changed",
         "Intrinsic" => "an intrinsic met arguments that it does not handle",
         "LoopPredicate" => "a check that was moved out of a loop failed",
+        "EarlyCheck" => "a check that was moved above a branch failed",
+        "Stress" => "--stress=deopt failed a guard",
         "OutOfMemory" => "the heap was full",
         other => other,
     }
