@@ -7,10 +7,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use sunda_jdk::Jdk;
 use sunda_record::Record;
 use tempfile::TempDir;
-
-use sunda_jdk::Jdk;
 
 type Result<T> = std::result::Result<T, String>;
 

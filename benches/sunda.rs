@@ -13,10 +13,9 @@ use sunda_abi::Slot;
 use sunda_abi::map::{CODE, METADATA};
 use sunda_baseline::{HandleOffsets, Linker, Mode, ProfileLayout, SharedStubs, compile};
 use sunda_classfile::{Bci, ClassFile, Instruction, ParseOptions};
+use sunda_jdk::Jdk;
 use sunda_record::Record;
 use tempfile::TempDir;
-
-use sunda_jdk::Jdk;
 
 /// The classes of `java.util` and its subpackages.
 fn library_classes(jdk: &Jdk) -> Vec<Vec<u8>> {

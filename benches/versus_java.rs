@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Instant;
 
-use tempfile::TempDir;
-
 use sunda_jdk::Jdk;
+use tempfile::TempDir;
 
 type Result<T> = std::result::Result<T, String>;
 

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
+use sunda_jdk::Jdk;
 use sunda_runtime::Options;
 
 use crate::expansion::{Arguments, read_argument_file};
 use crate::{Result, class_path, vm_options};
-use sunda_jdk::Jdk;
 
 pub enum Program {
     Class(String),

@@ -1,9 +1,9 @@
 //! What `--help`, `--help-extra` and `--version` print.
 
+use sunda_jdk::Jdk;
 use sunda_runtime::Options;
 
 use crate::Result;
-use sunda_jdk::Jdk;
 
 pub fn usage() -> String {
     include_str!("usage.txt").trim_end().into()

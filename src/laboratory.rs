@@ -2,12 +2,12 @@
 
 use std::cell::RefCell;
 
+use sunda_jdk::Jdk;
 use sunda_lab::{Launch, Launcher, Main};
 
 use crate::command_line::{CommandLine, Program};
 use crate::expansion::Arguments;
 use crate::{Result, source};
-use sunda_jdk::Jdk;
 
 /// Runs a subcommand, and returns what it has to say.
 pub fn run(words: &[String]) -> Result<String> {

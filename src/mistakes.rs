@@ -47,6 +47,5 @@ fn command_for(file: &str) -> Option<(String, String)> {
 
 /// A word as a shell needs it.
 fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    shlex::try_quote(word).expect("an argument holds no NUL").into()
 }

@@ -9,12 +9,12 @@ use std::time::SystemTime;
 
 use encoding_rs::{Encoding, UTF_8};
 use sunda_classfile::ClassFile;
+use sunda_jdk::Jdk;
 use tempfile::TempDir;
 
 use self::cache::{Cache, files_under};
 use self::outline::Outline;
 use crate::Result;
-use sunda_jdk::Jdk;
 
 /// The first JDK in which a source program finds resources among its sources.
 const RESOURCES_SINCE: u32 = 22;

@@ -1,9 +1,9 @@
 //! The options that set something in the VM, those that it accepts and ignores, and those that it refuses.
 
+use sunda_jdk::Jdk;
 use sunda_runtime::{Assertions, Options};
 
 use crate::{Result, help, mistakes};
-use sunda_jdk::Jdk;
 
 const MIN_HEAP_BYTES: u64 = 2 << 20;
 

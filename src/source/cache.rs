@@ -11,6 +11,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use walkdir::{DirEntry, WalkDir};
+
 use tempfile::{NamedTempFile, TempDir};
 
 use super::Request;
@@ -27,14 +29,8 @@ pub struct Cache {
 
 /// The files at or below a path, in order. Links to directories are followed only at the top.
 pub fn files_under(path: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = fs::read_dir(path) else { return vec![path.to_owned()] };
-    let below = |entry: fs::DirEntry| match entry.file_type() {
-        Ok(kind) if kind.is_dir() => files_under(&entry.path()),
-        _ => vec![entry.path()],
-    };
-    let mut files: Vec<_> = entries.flatten().flat_map(below).collect();
-    files.sort_unstable();
-    files
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| !entry.path().is_dir()).map(DirEntry::into_path).collect()
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {

@@ -27,6 +27,45 @@ fn a_signal_runs_the_hooks_of_a_program_that_spins() {
     assert_eq!(child.wait().unwrap().code(), Some(128 + 15));
 }
 
+const STUCK: &str = r#"public class Stuck {
+    static synchronized void enter() {}
+
+    public static synchronized void main(String[] args) throws Exception {
+        Thread second = new Thread(Stuck::enter, "second");
+        second.start();
+        while (second.getState() != Thread.State.BLOCKED) {}
+        System.out.println("stuck");
+        System.in.read();
+        System.out.println("carried on");
+    }
+}"#;
+
+#[test]
+fn quit_dumps_the_threads_and_the_program_goes_on() {
+    let scratch = Scratch::with_files(&[("Stuck.java", STUCK)]);
+    let mut child =
+        scratch.here(sunda()).arg("Stuck.java").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_eq!(lines.next().unwrap(), "stuck");
+    run(Command::new("sh").args(["-c", &format!("kill -QUIT {}", child.id())])).success();
+    let second: Vec<_> = lines.by_ref().skip_while(|line| line != "\"second\"").skip(1).take(3).collect();
+    let waiting = "\t- waiting for a java.lang.Class, held by \"main\"";
+    assert_eq!(second, ["   java.lang.Thread.State: BLOCKED", waiting, "\tat Stuck.enter(Stuck.java:2)"]);
+    drop(child.stdin.take());
+    assert_eq!(lines.last().unwrap(), "carried on");
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn logs_survive_a_closed_pipe() {
+    let source = "class Exit { public static void main(String[] args) { System.gc(); System.exit(7); } }";
+    let scratch = Scratch::with_files(&[("Exit.java", source)]);
+    scratch.tool("javac", "Exit.java");
+    let (_, unread) = std::io::pipe().unwrap();
+    let options = ["-verbose:gc", "-verbose:class", "-XX:+PrintCompilation", "Exit"];
+    assert_eq!(scratch.here(sunda()).args(options).stdout(unread).status().unwrap().code(), Some(7));
+}
+
 const LIMITS: &str = r#"public class Limits {
     public static void main(String[] args) {
         System.out.println(Runtime.getRuntime().availableProcessors());

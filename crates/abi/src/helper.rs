@@ -1,78 +1,66 @@
 //! The calls that machine code makes into the runtime.
 
+use strum::VariantArray;
+
 use crate::map::{FUNCTION_TABLE, HELPER_STUBS};
 
-macro_rules! listed_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name { $($(#[$variant_meta])* $variant,)* }
-
-        impl $name {
-            /// Every variant, in order.
-            pub const ALL: &[$name] = &[$($name::$variant,)*];
-        }
-    };
-}
-
-listed_enum! {
-    /// A runtime call that may collect, throw or walk the stack, so its return address must be a recorded site.
-    ///
-    /// Arguments are integers and zero-extended references in System V order. A helper that throws does not return:
-    /// the unwinder continues at a handler.
-    Helper {
-        /// `()`: `rsp` is below the stack limit. Stops at a safepoint, or throws `StackOverflowError`.
-        Poll,
-        /// `() -> Slot`: resolves the baseline instruction at the calling site.
-        Resolve,
-        /// `(class) -> object`
-        NewInstance,
-        /// `(array class, length) -> array`
-        NewArray,
-        /// `(array class, dimensions, address of the first length) -> array`. Lengths descend in 8-byte slots.
-        NewMultiArray,
-        /// `(class, length) -> object`, for optimized code: deoptimizes where the other forms would throw. An instance
-        /// ignores `length`.
-        TryAllocate,
-        /// `(class)`: runs the class's static initializer, or waits for it.
-        InitializeClass,
-        /// `(object)`, not null. The stub holds the fast path.
-        MonitorEnter,
-        /// `(object)`, not null. The stub holds the fast path.
-        MonitorExit,
-        /// `(exception)`, not null.
-        Throw,
-        /// `()`
-        ThrowNullPointer,
-        /// `()`
-        ThrowDivisionByZero,
-        /// `(index, length)`
-        ThrowIndexOutOfBounds,
-        /// `(object, class)`
-        ThrowClassCast,
-        /// `(value)`
-        ThrowArrayStore,
-        /// `(receiver, interface)`: the receiver does not implement the interface.
-        ThrowIncompatibleReceiver,
-        /// `(method, address of slot 0) -> the result's bits`: the body of a native or abstract method.
-        CallNative,
-        /// `(profile)`: the method was invoked another [`INVOCATION_PERIOD`](crate::profile::INVOCATION_PERIOD) times.
-        HotMethod,
-        /// `(profile) -> code`: the site's bytecode index is a loop header. A non-zero result is on-stack replacement
-        /// code, whose argument is ready in [`ThreadBlock::osr_buffer`](crate::ThreadBlock::osr_buffer).
-        HotLoop,
-        /// `(number of the failed speculation)`: replaces the calling optimized frame with baseline frames.
-        Deoptimize,
-        /// `()`: does the same for a call that has returned into invalidated code, which was patched to come here.
-        ReturnToInvalid,
-        /// `(method) -> entry`: compiles baseline code. Never collects or throws, so needs no site.
-        Compile,
-        /// `(profile, call cell, target) -> profile`: adds a context to the cell, or returns zero to have the target
-        /// called as usual. Never collects or throws, so needs no site.
-        NewContext,
-        /// `(handle cell, handle)`: the handle is not the one in the cell. Never collects or throws, so needs no site.
-        ProfileHandle,
-    }
+/// A runtime call that may collect, throw or walk the stack, so its return address must be a recorded site.
+///
+/// Arguments are integers and zero-extended references in System V order. A helper that throws does not return:
+/// the unwinder continues at a handler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, VariantArray)]
+pub enum Helper {
+    /// `()`: `rsp` is below the stack limit. Stops at a safepoint, or throws `StackOverflowError`.
+    Poll,
+    /// `() -> Slot`: resolves the baseline instruction at the calling site.
+    Resolve,
+    /// `(class) -> object`
+    NewInstance,
+    /// `(array class, length) -> array`
+    NewArray,
+    /// `(array class, dimensions, address of the first length) -> array`. Lengths descend in 8-byte slots.
+    NewMultiArray,
+    /// `(class, length) -> object`, for optimized code: deoptimizes where the other forms would throw. An instance
+    /// ignores `length`.
+    TryAllocate,
+    /// `(class)`: runs the class's static initializer, or waits for it.
+    InitializeClass,
+    /// `(object)`, not null. The stub holds the fast path.
+    MonitorEnter,
+    /// `(object)`, not null. The stub holds the fast path.
+    MonitorExit,
+    /// `(exception)`, not null.
+    Throw,
+    /// `()`
+    ThrowNullPointer,
+    /// `()`
+    ThrowDivisionByZero,
+    /// `(index, length)`
+    ThrowIndexOutOfBounds,
+    /// `(object, class)`
+    ThrowClassCast,
+    /// `(value)`
+    ThrowArrayStore,
+    /// `(receiver, interface)`: the receiver does not implement the interface.
+    ThrowIncompatibleReceiver,
+    /// `(method, address of slot 0) -> the result's bits`: the body of a native or abstract method.
+    CallNative,
+    /// `(profile)`: the method was invoked another [`INVOCATION_PERIOD`](crate::profile::INVOCATION_PERIOD) times.
+    HotMethod,
+    /// `(profile) -> code`: the site's bytecode index is a loop header. A non-zero result is on-stack replacement
+    /// code, whose argument is ready in [`ThreadBlock::osr_buffer`](crate::ThreadBlock::osr_buffer).
+    HotLoop,
+    /// `(number of the failed speculation)`: replaces the calling optimized frame with baseline frames.
+    Deoptimize,
+    /// `()`: does the same for a call that has returned into invalidated code, which was patched to come here.
+    ReturnToInvalid,
+    /// `(method) -> entry`: compiles baseline code. Never collects or throws, so needs no site.
+    Compile,
+    /// `(profile, call cell, target) -> profile`: adds a context to the cell, or returns zero to have the target
+    /// called as usual. Never collects or throws, so needs no site.
+    NewContext,
+    /// `(handle cell, handle)`: the handle is not the one in the cell. Never collects or throws, so needs no site.
+    ProfileHandle,
 }
 
 impl Helper {
@@ -96,73 +84,72 @@ impl Helper {
     }
 }
 
-listed_enum! {
-    /// A plain C function that never collects, throws or walks the stack.
-    Leaf {
-        /// `(f32, f32) -> f32`
-        FloatRemainder,
-        /// `(f64, f64) -> f64`
-        DoubleRemainder,
-        /// `(target, source, bytes)`: `memmove`.
-        MoveMemory,
-        /// `(target, source, bytes)`: `memmove`, and then dirties the target's cards.
-        MoveReferences,
-        /// `Math.fma`
-        FloatMultiplyAdd,
-        /// `Math.fma`
-        DoubleMultiplyAdd,
-        /// `Math.sin`
-        Sin,
-        /// `Math.cos`
-        Cos,
-        /// `Math.tan`
-        Tan,
-        /// `Math.exp`
-        Exp,
-        /// `Math.log`
-        Log,
-        /// `Math.log10`
-        Log10,
-        /// `Math.tanh`
-        Tanh,
-        /// `Math.cbrt`
-        Cbrt,
-        /// `Math.pow`
-        Pow,
-        /// `() -> i32`: one now and then, and otherwise zero.
-        ShouldStress,
-        // The rest stand in for a method of the class library, and may return `REFUSED`.
-        Mismatch,
-        CopyMemory,
-        HashCode,
-        EncodeBase64,
-        DecodeBase64,
-        EqualBytes,
-        CompareLatin1,
-        CompareUtf16,
-        FindByte,
-        FindBytes,
-        FindBytesFrom,
-        CountPositives,
-        HasNegatives,
-        Inflate,
-        CompressToLatin1,
-        CompressToAscii,
-        ParseDouble,
-        SortInts,
-        SortLongs,
-        SortFloats,
-        SortDoubles,
-        Multiply,
-        Square,
-        MontgomeryMultiply,
-        MontgomerySquare,
-        Crc32,
-        Crc32c,
-        Sha1,
-        Sha256,
-        Sha512,
-    }
+/// A plain C function that never collects, throws or walks the stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, VariantArray)]
+pub enum Leaf {
+    /// `(f32, f32) -> f32`
+    FloatRemainder,
+    /// `(f64, f64) -> f64`
+    DoubleRemainder,
+    /// `(target, source, bytes)`: `memmove`.
+    MoveMemory,
+    /// `(target, source, bytes)`: `memmove`, and then dirties the target's cards.
+    MoveReferences,
+    /// `Math.fma`
+    FloatMultiplyAdd,
+    /// `Math.fma`
+    DoubleMultiplyAdd,
+    /// `Math.sin`
+    Sin,
+    /// `Math.cos`
+    Cos,
+    /// `Math.tan`
+    Tan,
+    /// `Math.exp`
+    Exp,
+    /// `Math.log`
+    Log,
+    /// `Math.log10`
+    Log10,
+    /// `Math.tanh`
+    Tanh,
+    /// `Math.cbrt`
+    Cbrt,
+    /// `Math.pow`
+    Pow,
+    /// `() -> i32`: one now and then, and otherwise zero.
+    ShouldStress,
+    // The rest stand in for a method of the class library, and may return `REFUSED`.
+    Mismatch,
+    CopyMemory,
+    HashCode,
+    EncodeBase64,
+    DecodeBase64,
+    EqualBytes,
+    CompareLatin1,
+    CompareUtf16,
+    FindByte,
+    FindBytes,
+    FindBytesFrom,
+    CountPositives,
+    HasNegatives,
+    Inflate,
+    CompressToLatin1,
+    CompressToAscii,
+    ParseDouble,
+    SortInts,
+    SortLongs,
+    SortFloats,
+    SortDoubles,
+    Multiply,
+    Square,
+    MontgomeryMultiply,
+    MontgomerySquare,
+    Crc32,
+    Crc32c,
+    Sha1,
+    Sha256,
+    Sha512,
 }
 
 impl Leaf {

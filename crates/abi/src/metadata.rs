@@ -19,6 +19,13 @@ pub enum Shape {
     ReferenceArray,
 }
 
+impl Shape {
+    /// Whether it is one of `java.lang.ref.Reference`'s.
+    pub const fn is_reference(self) -> bool {
+        matches!(self, Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference)
+    }
+}
+
 /// A bit of [`ClassHeader::traits`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClassTrait {

@@ -57,9 +57,8 @@ bitflags::bitflags! {
         const HIDDEN = 1 << 2;
         const CALLER_SENSITIVE = 1 << 3;
         const STABLE = 1 << 4;
-        const INTRINSIC_CANDIDATE = 1 << 5;
-        const LAMBDA_FORM_COMPILED = 1 << 6;
-        const SCOPED = 1 << 7;
+        const LAMBDA_FORM_COMPILED = 1 << 5;
+        const SCOPED = 1 << 6;
         const CHANGES_CURRENT_THREAD = 1 << 8;
     }
 }
@@ -73,7 +72,6 @@ impl Annotations {
             "Ljdk/internal/vm/annotation/Hidden;" => Self::HIDDEN,
             "Ljdk/internal/reflect/CallerSensitive;" => Self::CALLER_SENSITIVE,
             "Ljdk/internal/vm/annotation/Stable;" => Self::STABLE,
-            "Ljdk/internal/vm/annotation/IntrinsicCandidate;" => Self::INTRINSIC_CANDIDATE,
             "Ljava/lang/invoke/LambdaForm$Compiled;" => Self::LAMBDA_FORM_COMPILED,
             "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;" => Self::SCOPED,
             "Ljdk/internal/vm/annotation/ChangesCurrentThread;" => Self::CHANGES_CURRENT_THREAD,

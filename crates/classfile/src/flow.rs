@@ -56,7 +56,12 @@ impl Flow {
 
     /// The locals that a reachable instruction, what follows it or a handler may read.
     pub fn live_locals_at(&self, method: &Method, bci: Bci) -> LocalSet {
-        liveness::before(code_of(method), &self.blocks[self.blocks.containing(bci)], bci, &self.live)
+        liveness::walk_back(code_of(method), &self.blocks[self.blocks.containing(bci)], bci, &self.live, |_, _| ())
+    }
+
+    /// Shows `visit` the live locals before each instruction of a reachable block, last first.
+    pub fn visit_live_locals(&self, method: &Method, block: BlockId, visit: impl FnMut(Bci, &LocalSet)) {
+        liveness::walk_back(code_of(method), &self.blocks[block], self.blocks[block].start, &self.live, visit);
     }
 
     /// The kinds before a reachable instruction, with the locals that are not live made `None`.

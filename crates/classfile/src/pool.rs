@@ -55,7 +55,7 @@ pub enum Constant {
 }
 
 /// What a method handle constant does with its member. The values are those of the specification.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::FromRepr)]
 #[repr(u8)]
 pub enum ReferenceKind {
     GetField = 1,
@@ -70,14 +70,6 @@ pub enum ReferenceKind {
 }
 
 impl ReferenceKind {
-    /// The kind with that number.
-    pub fn from_number(number: u8) -> Option<ReferenceKind> {
-        use ReferenceKind::*;
-        let fields = [GetField, GetStatic, PutField, PutStatic];
-        let methods = [InvokeVirtual, InvokeStatic, InvokeSpecial, NewInvokeSpecial, InvokeInterface];
-        fields.into_iter().chain(methods).find(|&kind| kind as u8 == number)
-    }
-
     /// Whether the member is a field.
     pub const fn is_field(self) -> bool {
         self as u8 <= ReferenceKind::PutStatic as u8

@@ -10,6 +10,7 @@ use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{BranchProtection, JITBuilder, JITMemoryKind, JITMemoryProvider, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, ModuleReloc, ModuleResult, default_libcall_names};
+use strum::VariantArray;
 use sunda_abi::Helper;
 use sunda_abi::map::CODE;
 
@@ -48,7 +49,7 @@ impl Installer {
     pub(crate) fn new(isa: OwnedTargetIsa, space: Arc<dyn CodeSpace>) -> Result<Installer, CodegenError> {
         let view_distance = space.writable(CODE.start) as usize - CODE.start as usize;
         let signature = Signature::new(isa.default_call_conv());
-        let stubs: Vec<(String, u32)> = Helper::ALL
+        let stubs: Vec<(String, u32)> = Helper::VARIANTS
             .iter()
             .flat_map(|it| [(format!("{it:?}"), it.stub()), (format!("Preserving{it:?}"), it.preserving_stub())])
             .collect();

@@ -11,6 +11,8 @@ use sunda_ir::{BinaryOp, Comparison, Kernel, Kind, Reduction, Step, Storage, Una
 
 /// `rsi`, `rdx`, `r8`-`r11` and `rax`. `rcx` counts up to zero, so these point at the streams' ends.
 const STREAM_REGISTERS: [u8; Kernel::MAX_STREAMS] = [6, 2, 8, 9, 10, 11, 0];
+/// `rdi`, which points at the words that the caller passed.
+const ARGUMENTS: u8 = 7;
 const SPARE: u8 = Kernel::REGISTERS;
 const SECOND_SPARE: u8 = SPARE + 1;
 /// The modes of `vroundpd`.
@@ -57,7 +59,7 @@ impl Emitter<'_> {
         for (position, &(step, kind)) in self.kernel.steps.iter().enumerate() {
             let to = self.registers[position];
             match step {
-                Step::Scalar(scalar) => self.broadcast(to, self.width(kind), 7, word(scalar)),
+                Step::Scalar(scalar) => self.broadcast(to, self.width(kind), ARGUMENTS, word(scalar)),
                 Step::Counter(scalar, increment) => {
                     // The first values are laid out in the red zone, with the increment after them.
                     emit!(self; mov eax, [rdi + word(scalar)]);

@@ -67,8 +67,7 @@ impl<'a> Liveness<'a> {
 
     /// The phis of a block.
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
-        let graph = self.graph;
-        self.schedule[block].nodes[1..].iter().copied().take_while(|&node| matches!(graph.op(node), Op::Phi))
+        self.schedule[block].phis(self.graph)
     }
 
     /// What the phis of `to` take when control comes from `from`.
@@ -130,7 +129,7 @@ impl<'a> Liveness<'a> {
 
     /// The values that a loop's hot instructions read.
     pub fn read_in_loop(&self, id: LoopId) -> FxHashSet<NodeId> {
-        let body = &self.schedule.blocks[self.schedule[id].header.index()..=self.schedule[id].latch.index()];
+        let body = self.schedule.body(self.schedule[id]);
         let nodes = body.iter().filter(|block| !block.cold || body[0].cold).flat_map(|block| &block.nodes);
         nodes.filter(|&&node| self.is_emitted(node)).flat_map(|&node| self.operands(node)).collect()
     }

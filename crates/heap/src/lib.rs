@@ -29,6 +29,7 @@ mod verify;
 use std::io;
 use std::time::{Duration, Instant};
 
+use nix::time::ClockId;
 use parking_lot::Mutex;
 use sunda_abi::ThreadBlock;
 use sunda_abi::object::ALIGNMENT;
@@ -307,10 +308,7 @@ impl State {
 
 /// How long this thread has run. Unlike the clock, it does not make a pause look costly on a busy machine.
 fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only writes `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    ClockId::CLOCK_THREAD_CPUTIME_ID.now().expect("Linux has this clock").into()
 }
 
 fn aligned_size(size: u64) -> Option<u32> {

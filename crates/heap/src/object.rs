@@ -61,7 +61,7 @@ impl Object {
 
     #[inline(always)]
     pub fn is_reference(self) -> bool {
-        matches!(self.shape(), Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference)
+        self.shape().is_reference()
     }
 
     /// The slots of an instance's reference fields, but for a referent. Arrays have none.

@@ -32,10 +32,6 @@ fn write(address: u32, value: u32) {
     unsafe { *(address as usize as *mut u32) = value }
 }
 
-fn is_reference(shape: Shape) -> bool {
-    matches!(shape, Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference)
-}
-
 fn class_of(shape: Shape) -> u32 {
     METADATA.start + 256 * (shape as u32 + 1)
 }
@@ -54,7 +50,7 @@ fn exclusive_classes() -> MutexGuard<'static, ()> {
             let class = unsafe { &mut *(class_of(shape) as usize as *mut ClassHeader) };
             (class.shape, class.element_shift) = (shape, 2);
             if !matches!(shape, Shape::PrimitiveArray | Shape::ReferenceArray) {
-                let skipped = u16::from(is_reference(shape));
+                let skipped = u16::from(shape.is_reference());
                 class.instance_size = INSTANCE_SIZE;
                 class.reference_count = FIELDS.len() as u16 - skipped;
                 class.reference_offsets = METADATA.start + 4 * u32::from(skipped);
@@ -186,7 +182,7 @@ impl World {
             _ if object == 0 => None,
             Shape::Instance => random.choice(FIELDS),
             Shape::ReferenceArray if node.length > 0 => Some(ARRAY_DATA as u32 + 4 * random.u32(..node.length)),
-            shape => is_reference(shape).then_some(FIELDS[2]),
+            shape => shape.is_reference().then_some(FIELDS[2]),
         }
     }
 
@@ -195,7 +191,7 @@ impl World {
         let mut work: Vec<usize> = self.slots.strong.iter().chain(&self.slots.held).map(|&root| number(root)).collect();
         while let Some(next) = work.pop() {
             let node = &self.nodes[next];
-            let skips_referent = is_reference(node.shape) && !(through_soft && node.shape == Shape::SoftReference);
+            let skips_referent = node.shape.is_reference() && !(through_soft && node.shape == Shape::SoftReference);
             if seen.insert(next) {
                 let followed = node.edges.iter().filter(|(offset, _)| !(skips_referent && **offset == FIELDS[0]));
                 work.extend(followed.map(|(_, target)| target));
@@ -231,7 +227,7 @@ impl World {
             write(reference + FIELDS[1], 0);
         }
         for (object, node) in self.compare_graphs() {
-            if is_reference(self.nodes[node].shape) {
+            if self.nodes[node].shape.is_reference() {
                 check_weak(number(read(object + FIELDS[0])), number(read(object + FIELDS[0])));
             }
         }
@@ -281,7 +277,7 @@ impl World {
                 let shape = random.choice(SHAPES).unwrap();
                 let longest = [400_000, 3000, 3000, 3000].get(random.usize(..300)).copied().unwrap_or(20);
                 let Some(new) = self.allocate(shape, random.u32(..longest)) else { return self.slots.strong.fill(0) };
-                if is_reference(shape) {
+                if shape.is_reference() {
                     self.link(new, FIELDS[0], self.slots.strong[other]);
                 }
                 self.slots.strong[root] = new;

@@ -9,7 +9,7 @@ use crate::{BlockId, Graph, LoopId, NodeId, NodeMap, Op};
 /// An edge less likely than this leads to cold code, unless it leaves a loop.
 const COLD_PROBABILITY: f32 = 1e-3;
 /// How often a call is taken to throw.
-const THROW_PROBABILITY: f32 = 1e-4;
+pub const THROW_PROBABILITY: f32 = 1e-4;
 /// Frequencies stay between this and its reciprocal, so that no product of them overflows.
 const LEAST_FREQUENCY: f32 = 1e-12;
 
@@ -31,6 +31,13 @@ pub struct Block {
     pub frequency: f32,
     /// The block belongs out of line.
     pub cold: bool,
+}
+
+impl Block {
+    /// The phis, which come straight after the block's first node.
+    pub fn phis<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = NodeId> + use<'a> {
+        self.nodes[1..].iter().copied().take_while(|&node| matches!(graph.op(node), Op::Phi))
+    }
 }
 
 /// A natural loop: the blocks from `header` to `latch`, inclusive.

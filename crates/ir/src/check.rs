@@ -1,23 +1,14 @@
 //! The graph checker: shape, kinds, and that every value is computed before each of its uses.
 
-use std::fmt;
-
 use crate::{BinaryOp, Graph, Indexing, Kind, NodeId, NodeMap, Op, Resume, Schedule};
 
 /// A broken invariant.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{node:?}: {problem}")]
 pub struct CheckError {
     pub node: NodeId,
     pub problem: String,
 }
-
-impl fmt::Display for CheckError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {}", self.node, self.problem)
-    }
-}
-
-impl std::error::Error for CheckError {}
 
 /// Checks a graph and its schedule.
 pub fn check(graph: &Graph, schedule: &Schedule) -> Result<(), CheckError> {

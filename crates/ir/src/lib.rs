@@ -30,7 +30,7 @@ mod state;
 mod types;
 
 pub use access::{Access, Indexing, Location, MemoryOrder, Storage};
-pub use cfg::{Block, Loop};
+pub use cfg::{Block, Loop, THROW_PROBABILITY};
 pub use check::{CheckError, check};
 pub use entities::{BlockId, ClassId, LoopId, MethodId, NodeId, NodeMap, ObjectId, ProfileId};
 pub use graph::{Entry, Graph, Node, Origin};

@@ -14,7 +14,7 @@ use crate::{
 /// `control`, `anchor` and `memory` inputs only order nodes, and a schedule has already honoured them. A *condition*
 /// is an `int` that is zero or one. No operation checks anything that its description does not mention: null checks,
 /// range checks and the like are [`Op::Guard`]s before it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 pub enum Op {
     // The first node of a block.
     /// `[]`
@@ -317,6 +317,21 @@ pub enum Writes {
 }
 
 impl Op {
+    /// The name of the variant.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether its value is an object that did not exist before.
+    pub const fn is_new(&self) -> bool {
+        matches!(self, Op::New { .. } | Op::NewArray(_))
+    }
+
+    /// Whether it may allocate its value. A box may come from a cache instead.
+    pub const fn allocates(&self) -> bool {
+        self.is_new() || matches!(self, Op::Box(_))
+    }
+
     /// Whether the node starts a block.
     pub const fn starts_block(&self) -> bool {
         matches!(self, Op::Start | Op::Merge | Op::Loop { .. } | Op::Successor(_) | Op::Returned | Op::Caught)

@@ -93,23 +93,6 @@ pub fn describe(op: &Op, names: &dyn Names) -> String {
     }
 }
 
-macro_rules! op_names {
-    ($($name:ident)*) => {
-        impl Op {
-            /// The name of the variant.
-            pub const fn name(&self) -> &'static str {
-                match self { $(Op::$name { .. } => stringify!($name),)* }
-            }
-        }
-    };
-}
-
-op_names!(Start Merge Loop Successor Returned Caught If Switch Return Unwind Deoptimize Unreachable Call Guard
-    Checkpoint Poll New NewArray Box Store OrderedLoad Atomic Fence MonitorEnter MonitorExit ArrayCopy Kernel
-    LeafCall
-    KeepAlive Parameter Constant Phi Unary Binary Divide Compare Select PureCall Load ArrayLength ClassOf ClassPart
-    IsSubtypeOf IsSubtype CurrentThread IsConstant FrameState VirtualObject ObjectState);
-
 /// A graph as text, block by block. Values are numbered in order of appearance, so equal graphs print alike.
 pub fn print(graph: &Graph, schedule: &Schedule, names: &dyn Names, with_states: bool) -> String {
     let mut numbers = NodeMap::new(graph, 0);

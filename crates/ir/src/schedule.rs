@@ -60,6 +60,11 @@ impl Schedule {
         (0..self.blocks.len() as u32).map(BlockId)
     }
 
+    /// The blocks of a loop, from its header to its latch.
+    pub fn body(&self, extent: Loop) -> &[Block] {
+        &self.blocks[extent.header.index()..=extent.latch.index()]
+    }
+
     /// The order to emit blocks in: the likeliest successor first, and cold blocks last. A block still comes after
     /// its dominator.
     pub fn layout(&self) -> Vec<BlockId> {

@@ -1,5 +1,6 @@
 //! Bringing up the class library, in the order that it expects.
 
+use nix::unistd::{SysconfVar, sysconf};
 use sunda_runtime::exception::prepare_resource_errors;
 use sunda_runtime::object::new_string;
 use sunda_runtime::{Handle, Throws, Value, class, field, method, vm};
@@ -45,8 +46,8 @@ fn describe_machine() -> Throws<()> {
     class!(CONSTANTS).initialize()?;
     let statics = class!(CONSTANTS).mirror();
     statics.set(field!(CONSTANTS, "ADDRESS_SIZE0"), size_of::<usize>() as i32);
-    // SAFETY: `sysconf` only reads its argument.
-    statics.set(field!(CONSTANTS, "PAGE_SIZE"), unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as i32);
+    let page_bytes = sysconf(SysconfVar::PAGE_SIZE).ok().flatten().expect("Linux has a page size");
+    statics.set(field!(CONSTANTS, "PAGE_SIZE"), page_bytes as i32);
     statics.set(field!(CONSTANTS, "UNALIGNED_ACCESS"), true);
     Ok(())
 }

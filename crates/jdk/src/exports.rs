@@ -70,7 +70,7 @@ pub(crate) extern "C" fn JVM_ActiveProcessorCount() -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_NanoTime() -> i64 {
-    crate::natives::clock_nanos(libc::CLOCK_MONOTONIC)
+    crate::natives::nano_time()
 }
 
 /// Paths need no conversion on Linux.

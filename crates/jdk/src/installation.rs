@@ -1,9 +1,9 @@
 //! Finding the JDK whose class library the program runs on.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-const SUPPORTED_FEATURES: RangeInclusive<u32> = 17..=25;
+use sunda_runtime::SUPPORTED_RELEASES;
+
 const ADVICE: &str =
     "install JDK 17, 21 or 25 (on Debian: apt install default-jdk-headless), or name one with --jdk DIR";
 
@@ -47,7 +47,9 @@ impl Jdk {
         let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION=")).unwrap_or_default();
         let version = version.trim_matches('"').to_owned();
         match version.split(|character: char| !character.is_ascii_digit()).next().and_then(|first| first.parse().ok()) {
-            Some(feature) if SUPPORTED_FEATURES.contains(&feature) => Ok(Jdk { home, version, feature }),
+            Some(feature) if SUPPORTED_RELEASES.contains(&feature) => {
+                Ok(Jdk { home, version, feature: feature.into() })
+            }
             Some(_) => Err(refuse(&format!("is JDK {version}, which Sunda does not support"))),
             None => Err(refuse("is not a JDK")),
         }

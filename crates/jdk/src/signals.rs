@@ -1,14 +1,15 @@
-//! Signals: delivering them to Java handlers, and saying where a crash happened.
+//! Signals: delivering them to Java handlers, dumping threads, and saying where a crash happened.
 
 use std::ffi::c_int;
 use std::io::{PipeWriter, Read};
-use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
-use sunda_runtime::{Thread, Throws, Value, method};
+use nix::errno::Errno;
+use nix::sys::signal::Signal;
+use sunda_runtime::{Handle, Thread, Throws, Value, method};
 
 use crate::startup::{self, Effect};
-use crate::threads;
+use crate::{natives, threads};
 
 /// The numbers by which `jdk.internal.misc.Signal` names dispositions.
 const DEFAULT: i64 = 0;
@@ -16,42 +17,6 @@ const IGNORE: i64 = 1;
 const JAVA_HANDLER: i64 = 2;
 const REFUSED: i64 = -1;
 
-const NAMES: [(&str, c_int); 31] = {
-    use libc::*;
-    [
-        ("HUP", SIGHUP),
-        ("INT", SIGINT),
-        ("QUIT", SIGQUIT),
-        ("ILL", SIGILL),
-        ("TRAP", SIGTRAP),
-        ("ABRT", SIGABRT),
-        ("BUS", SIGBUS),
-        ("FPE", SIGFPE),
-        ("KILL", SIGKILL),
-        ("USR1", SIGUSR1),
-        ("SEGV", SIGSEGV),
-        ("USR2", SIGUSR2),
-        ("PIPE", SIGPIPE),
-        ("ALRM", SIGALRM),
-        ("TERM", SIGTERM),
-        ("STKFLT", SIGSTKFLT),
-        ("CHLD", SIGCHLD),
-        ("CONT", SIGCONT),
-        ("STOP", SIGSTOP),
-        ("TSTP", SIGTSTP),
-        ("TTIN", SIGTTIN),
-        ("TTOU", SIGTTOU),
-        ("URG", SIGURG),
-        ("XCPU", SIGXCPU),
-        ("XFSZ", SIGXFSZ),
-        ("VTALRM", SIGVTALRM),
-        ("PROF", SIGPROF),
-        ("WINCH", SIGWINCH),
-        ("IO", SIGIO),
-        ("PWR", SIGPWR),
-        ("SYS", SIGSYS),
-    ]
-};
 const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
 /// A handler can do little more than write a byte, so it writes the signal's number here for the dispatcher thread.
@@ -86,9 +51,9 @@ fn replace_handler(signal: c_int, handler: libc::sighandler_t, flags: c_int) -> 
 /// Prints the Java stack, as well as a dying process can. Returning then faults again, with the default action.
 extern "C" fn report_crash(signal: c_int, info: &libc::siginfo_t, context: &libc::ucontext_t) {
     let register = |index: c_int| context.uc_mcontext.gregs[index as usize] as usize;
-    let name = NAMES.iter().find(|entry| entry.1 == signal).map_or("?", |entry| entry.0);
+    let name = Signal::try_from(signal).map_or("a signal", Signal::as_str);
     // SAFETY: each of these signals carries an address.
-    eprintln!("Fatal error: SIG{name} at {:#x}, touching {:?}", register(libc::REG_RIP), unsafe { info.si_addr() });
+    eprintln!("Fatal error: {name} at {:#x}, touching {:?}", register(libc::REG_RIP), unsafe { info.si_addr() });
     if let Some(thread) = Thread::try_current() {
         // SAFETY: the registers are this thread's.
         unsafe { thread.print_crashed_stack(register(libc::REG_RIP), register(libc::REG_RBP)) };
@@ -97,7 +62,7 @@ extern "C" fn report_crash(signal: c_int, info: &libc::siginfo_t, context: &libc
 
 /// `Signal.findSignal0`
 pub(crate) fn number(name: String) -> i32 {
-    NAMES.iter().find(|entry| entry.0 == name.trim_start_matches("SIG")).map_or(-1, |entry| entry.1)
+    format!("SIG{}", name.trim_start_matches("SIG")).parse().map_or(-1, |signal: Signal| signal as i32)
 }
 
 /// `Signal.handle0`
@@ -128,12 +93,10 @@ pub(crate) fn set_disposition(signal: i32, disposition: i64) -> i64 {
 
 extern "C" fn enqueue(signal: c_int) {
     let Some(Some(queue)) = QUEUE.get() else { return };
-    // SAFETY: `write` may be called in a handler, and `errno` is restored for the interrupted code.
-    unsafe {
-        let errno = *libc::__errno_location();
-        libc::write(queue.as_raw_fd(), [signal as u8].as_ptr().cast(), 1);
-        *libc::__errno_location() = errno;
-    }
+    // The interrupted code may be about to read `errno`.
+    let errno = Errno::last_raw();
+    _ = nix::unistd::write(queue, &[signal as u8]);
+    Errno::set_raw(errno);
 }
 
 fn start_dispatcher() -> Option<PipeWriter> {
@@ -142,11 +105,16 @@ fn start_dispatcher() -> Option<PipeWriter> {
     let dispatch_all = move || {
         for signal in std::io::BufReader::new(reader).bytes().map_while(Result::ok) {
             Thread::attach(stack_bytes);
-            threads::finish_current(dispatch(signal.into()));
+            match signal.into() {
+                libc::SIGQUIT => Handle::scope(natives::print_thread_dump),
+                signal => threads::finish_current(dispatch(signal)),
+            }
             Thread::detach();
         }
     };
-    threads::builder("Signal Dispatcher", stack_bytes).spawn(dispatch_all).ok().map(|_| writer)
+    threads::builder("Signal Dispatcher", stack_bytes).spawn(dispatch_all).ok()?;
+    replace_handler(libc::SIGQUIT, enqueue as *const () as usize, libc::SA_RESTART);
+    Some(writer)
 }
 
 fn dispatch(signal: i32) -> Throws<()> {

@@ -85,6 +85,10 @@ impl Settings {
     }
 }
 
+pub(crate) fn name(thread: Handle) -> String {
+    thread.get_object(field!(THREAD, "name")).map(Handle::to_text).unwrap_or_default()
+}
+
 /// A thread without settings is a virtual one, and so a daemon.
 pub(crate) fn is_daemon(thread: Handle) -> bool {
     let settings = Settings::of(thread);
@@ -144,7 +148,7 @@ pub(crate) fn start(object: Handle) -> Throws<()> {
     let settings = Settings::of(object);
     let requested = settings.holder.and_then(|holder| usize::try_from(holder.get::<i64>(settings.stack_size)).ok());
     let stack_bytes = java_stack_bytes(requested.filter(|&bytes| bytes > 0).or(vm().options.stack_bytes));
-    let name = object.get_object(field!(THREAD, "name")).map(Handle::to_text).unwrap_or_default();
+    let name = name(object);
     let thread = Thread::current().blocking(Thread::unstarted);
     join_sides(thread, Some(object));
     thread.set_status(ThreadStatus::Runnable);
@@ -175,8 +179,7 @@ pub(crate) fn finish_current(outcome: Throws<()>) {
             .call(&[object.into(), exception.into()])
     };
     if let Some(Err(thrown)) = exception.map(report) {
-        let name = object.get_object(field!(THREAD, "name")).map(Handle::to_text).unwrap_or_default();
-        let class = thrown.catch().class().external_name();
+        let (class, name) = (thrown.catch().class().external_name(), name(object));
         eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
     _ = method!(THREAD, "exit", "()V").call(&[object.into()]).map_err(Thrown::catch);

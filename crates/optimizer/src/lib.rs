@@ -10,6 +10,7 @@
 //! | `inline` | the call tree, its budget and the four policies |
 //! | `escape` | partial escape analysis |
 //! | `loops` | moves checks out of loops, and unrolls and vectorizes them |
+//! | `lower` | readies the graph for code generation |
 //! | `recorder` | the record of all that |
 //!
 //! It reads the VM only through [`Vm`] and changes nothing: what it relies on comes back as [`Assumption`]s.
@@ -22,6 +23,7 @@ mod escape;
 mod inline;
 mod intrinsics;
 mod loops;
+mod lower;
 mod options;
 mod parse;
 mod pipeline;

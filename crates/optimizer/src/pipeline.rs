@@ -5,8 +5,9 @@ use sunda_ir::{Graph, NodeId, NodeMap, Schedule};
 use crate::builder::Builder;
 use crate::context::Context;
 use crate::loops::{Hoist, Selects, Widen};
+use crate::lower::Lower;
 use crate::recorder::Recorder;
-use crate::rewrite::{Lower, Pass, Simplify, rewrite};
+use crate::rewrite::{Pass, Simplify, rewrite};
 use crate::{Bailout, Compiled, Options, Request, Vm, escape, parse};
 
 /// The most rounds of inlining in one compilation.

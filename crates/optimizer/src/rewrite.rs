@@ -4,11 +4,7 @@
 //! order, so a node's inputs are copied before it, back edges aside. What has become dead is simply never copied.
 
 use smallvec::SmallVec;
-use sunda_abi::Leaf;
-use sunda_ir::{
-    BlockId, Constant, Graph, LoopId, MemoryOrder, NodeId, NodeMap, Op, Reason, Resume, Schedule, Speculation, Type,
-    Writes,
-};
+use sunda_ir::{BlockId, Constant, Graph, LoopId, MemoryOrder, NodeId, NodeMap, Op, Resume, Schedule, Writes};
 
 use crate::builder::{Address, Builder, OpenLoop, Path};
 use crate::call::{self, Outcomes};
@@ -38,31 +34,6 @@ pub(crate) trait Pass {
 pub(crate) struct Simplify;
 
 impl Pass for Simplify {}
-
-/// The last copy: it spells out boxes, and leaves checkpoints out.
-pub(crate) struct Lower;
-
-impl Pass for Lower {
-    fn enter(&mut self, r: &mut Rewriter<'_, '_>, block: BlockId) -> Option<()> {
-        r.b.keeps_checkpoints = false;
-        r.enter(block)
-    }
-
-    fn node(&mut self, r: &mut Rewriter<'_, '_>, node: NodeId) -> Option<()> {
-        if let Op::Guard { speculation, .. } = *r.old.op(node)
-            && r.b.cx.options.stress_guards
-        {
-            r.ensure_checkpoint(node);
-            let fails = r.b.append(Op::LeafCall(Leaf::ShouldStress, Writes::Nothing), &[], Type::BOOLEAN);
-            r.b.guard(fails, false, Speculation { reason: Reason::Stress, ..speculation })?;
-        }
-        let Op::Box(layout) = r.old.op(node) else { return r.copy(node) };
-        r.ensure_checkpoint(node);
-        let value = r.value(r.old.input(node, 2));
-        r.map[node] = r.b.expand_box(layout, value)?;
-        Some(())
-    }
-}
 
 pub(crate) type Operands = SmallVec<[NodeId; 6]>;
 
@@ -110,8 +81,7 @@ pub(crate) fn rewrite(b: &mut Builder<'_>, old: &Graph, schedule: &Schedule, pas
 impl<'a> Rewriter<'a, '_> {
     /// The old phis of a block.
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = NodeId> + use<'a> {
-        let old = self.old;
-        self.schedule[block].nodes[1..].iter().copied().take_while(move |&node| *old.op(node) == Op::Phi)
+        self.schedule[block].phis(self.old)
     }
 
     /// The loop that a block is the header of.
@@ -126,8 +96,7 @@ impl<'a> Rewriter<'a, '_> {
 
     /// The old nodes of a loop.
     pub fn loop_nodes(&self, id: LoopId) -> impl Iterator<Item = NodeId> + use<'a> {
-        let blocks = &self.schedule.blocks[self.schedule[id].header.index()..=self.schedule[id].latch.index()];
-        blocks.iter().flat_map(|block| block.nodes.iter().copied())
+        self.schedule.body(self.schedule[id]).iter().flat_map(|block| block.nodes.iter().copied())
     }
 
     fn find_invariant_phis(&mut self) {
@@ -212,13 +181,23 @@ impl<'a> Rewriter<'a, '_> {
             let values = self.first_values(block);
             self.enter_loop(id, &values, self.trips(id))?;
         } else if *self.old.op(self.schedule[block].nodes[0]) == Op::Merge {
-            let (positions, paths) = self.arriving(block);
-            let columns: Vec<Vec<NodeId>> = self.phis(block).map(|phi| self.column(phi, &positions)).collect();
-            let values = self.b.merge(paths, &columns)?;
-            self.phis(block).zip(values).for_each(|(phi, value)| self.map[phi] = value);
+            self.enter_merge(block, Self::column)?;
         } else {
             self.b.resume(self.starts[block.index()].take())?;
         }
+        Some(())
+    }
+
+    /// Joins the paths that reach a merge. `column` gives what an old phi takes from those predecessors.
+    pub fn enter_merge(
+        &mut self,
+        block: BlockId,
+        column: impl Fn(&mut Self, NodeId, &[usize]) -> Vec<NodeId>,
+    ) -> Option<()> {
+        let (positions, paths) = self.arriving(block);
+        let columns: Vec<Vec<NodeId>> = self.phis(block).map(|phi| column(self, phi, &positions)).collect();
+        let values = self.b.merge(paths, &columns)?;
+        self.phis(block).zip(values).for_each(|(phi, value)| self.map[phi] = value);
         Some(())
     }
 
@@ -236,10 +215,7 @@ impl<'a> Rewriter<'a, '_> {
     /// Whether a node stores to an object made in a loop. Such an object is reached only through values that come
     /// after the store, so the loop's header need not count it as a write.
     pub fn initializes_in(&self, id: LoopId, node: NodeId) -> bool {
-        let made_here = |base| {
-            matches!(self.old.op(base), Op::New { .. } | Op::NewArray(_))
-                && self.schedule[id].contains(self.schedule.block_of(base))
-        };
+        let made_here = |base| self.old.op(base).is_new() && self.schedule[id].contains(self.schedule.block_of(base));
         matches!(self.old.op(node), Op::Store(_, MemoryOrder::Plain))
             && self.old.input(node, 2).get().is_some_and(made_here)
     }

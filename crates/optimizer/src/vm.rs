@@ -31,6 +31,9 @@ pub trait Vm {
     /// Describes a method. This is asked often.
     fn method(&self, method: MethodId) -> MethodInfo<'_>;
 
+    /// Whether a method only forwards a reflective or method-handle call, and so is nobody's caller.
+    fn is_call_machinery(&self, method: MethodId) -> bool;
+
     /// What the instruction at `bci` refers to, or `None` if finding out would load a class, run Java code or throw.
     ///
     /// An instruction that has never run should still be resolved if its classes are loaded: a constant argument can
@@ -108,8 +111,8 @@ pub struct ClassInfo<'a> {
     pub is_record: bool,
     /// The boot or platform loader defined it, so that its annotations are honoured.
     pub is_trusted: bool,
-    /// Instances need the collector's or the runtime's attention: it is a `Reference` or has a finalizer.
-    pub is_special: bool,
+    /// It is a soft, weak or phantom `Reference`, whose instances need the collector's attention.
+    pub is_reference: bool,
     pub initialization: Initialization,
     /// The size of an instance, as in its header.
     pub instance_size: u32,

@@ -10,7 +10,7 @@ use crate::call::Value;
 use crate::class::Class;
 use crate::object::{Handle, new_instance, new_string, try_allocate};
 use crate::thread::Thread;
-use crate::{class, field, method, stack, vm};
+use crate::{class, field, method, output, stack, vm};
 
 /// An exception is pending on the current thread.
 #[derive(Debug)]
@@ -118,7 +118,10 @@ pub(crate) fn throw_out_of_memory(message: Option<&str>) -> Thrown {
         std::process::exit(1)
     };
     if vm().options.exit_on_out_of_memory {
-        println!("Terminating due to java.lang.OutOfMemoryError: {}", message.unwrap_or("Java heap space"));
+        output::print(format_args!(
+            "Terminating due to java.lang.OutOfMemoryError: {}",
+            message.unwrap_or("Java heap space")
+        ));
         std::process::exit(3)
     }
     if let Some(message) = message {

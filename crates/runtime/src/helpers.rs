@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering;
 
 use smallvec::SmallVec;
+use strum::VariantArray;
 use sunda_abi::{Helper, Leaf, frame};
 
 use crate::class::{Class, Method};
@@ -20,8 +21,8 @@ use crate::{jit, link, native};
 pub(crate) fn install() {
     let store =
         |cell: u32, function: *const ()| MetadataSpace::wide_word(cell).store(function as u64, Ordering::Relaxed);
-    Helper::ALL.iter().for_each(|&helper| store(helper.cell(), helper_function(helper)));
-    Leaf::ALL.iter().for_each(|&leaf| store(leaf.cell(), crate::leaves::function(leaf)));
+    Helper::VARIANTS.iter().for_each(|&helper| store(helper.cell(), helper_function(helper)));
+    Leaf::VARIANTS.iter().for_each(|&leaf| store(leaf.cell(), crate::leaves::function(leaf)));
 }
 
 /// Runs the body of a helper. If it throws, the stub continues at the handler instead of returning.

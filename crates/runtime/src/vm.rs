@@ -21,7 +21,8 @@ static VM: OnceLock<Vm> = OnceLock::new();
 
 /// A class file's major version is its JDK's feature release plus this.
 const CLASS_VERSION_BIAS: u16 = 44;
-const SUPPORTED_RELEASES: std::ops::RangeInclusive<u16> = 17..=25;
+/// The feature releases of the JDK whose class library Sunda can run.
+pub const SUPPORTED_RELEASES: std::ops::RangeInclusive<u16> = 17..=25;
 /// As on HotSpot, the heap may by default take this share of the machine's memory.
 const DEFAULT_HEAP_SHARE: u64 = 4;
 
@@ -195,6 +196,5 @@ fn release_of(boot_path: &BootPath) -> io::Result<u16> {
 }
 
 fn physical_memory() -> u64 {
-    // SAFETY: `sysconf` only reads its argument.
-    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+    nix::sys::sysinfo::sysinfo().expect("the call fails only on a bad address").ram_total()
 }

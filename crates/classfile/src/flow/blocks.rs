@@ -19,10 +19,6 @@ pub struct Block {
     pub successors: SmallVec<[BlockId; 2]>,
     /// The blocks of the handlers that cover this one, in order of precedence, with no repeats.
     pub handlers: SmallVec<[BlockId; 2]>,
-    /// Whether a branch, a switch or a handler leads here, and not just the block before.
-    pub is_jump_target: bool,
-    /// Whether an edge returns here in a depth-first walk from the entry, handler edges included.
-    pub is_loop_header: bool,
 }
 
 impl Block {
@@ -72,16 +68,10 @@ impl Blocks {
             end: bounds[1],
             successors: SmallVec::new(),
             handlers: SmallVec::new(),
-            is_jump_target: false,
-            is_loop_header: false,
         };
         let mut blocks = Blocks { blocks: bounds.windows(2).map(block).collect(), reverse_postorder: Vec::new() };
         blocks.connect(code, &jumps);
-        let (order, loop_headers) = blocks.walk_from(0);
-        blocks.reverse_postorder = order;
-        for header in loop_headers {
-            blocks.blocks[header].is_loop_header = true;
-        }
+        blocks.reverse_postorder = blocks.walk();
         blocks
     }
 
@@ -95,14 +85,14 @@ impl Blocks {
                 successors.push(id + 1);
             }
             for target in jump.into_iter().flat_map(|jump| jump.jump_targets(code)) {
-                successors.push(self.mark_target(target));
+                successors.push(self.containing(target));
             }
             successors.sort_unstable();
             successors.dedup();
             self.blocks[id].successors = successors;
         }
         for handler in &code.handlers {
-            let target = self.mark_target(handler.target);
+            let target = self.containing(handler.target);
             let first = self.containing(handler.start);
             for block in self.blocks[first..].iter_mut().take_while(|block| block.start < handler.end) {
                 if !block.handlers.contains(&target) {
@@ -110,12 +100,6 @@ impl Blocks {
                 }
             }
         }
-    }
-
-    fn mark_target(&mut self, bci: Bci) -> BlockId {
-        let id = self.containing(bci);
-        self.blocks[id].is_jump_target = true;
-        id
     }
 
     /// The block that holds an instruction.
@@ -128,38 +112,22 @@ impl Blocks {
         &self.reverse_postorder
     }
 
-    /// Walks depth first from any block. Returns what it reaches in reverse postorder, and the loop headers that
-    /// this walk finds, with repeats.
-    pub fn walk_from(&self, entry: BlockId) -> (Vec<BlockId>, Vec<BlockId>) {
-        #[derive(Clone, Copy)]
-        enum Visit {
-            NotYet,
-            Open,
-            Done,
-        }
+    /// Walks depth first from the entry, and returns what it reaches in reverse postorder.
+    fn walk(&self) -> Vec<BlockId> {
         // The last edge is taken first, so that the order stays close to the bytecode's.
         let edges = |id: BlockId| self[id].successors.iter().chain(&self[id].handlers).rev();
-        let mut visits = vec![Visit::NotYet; self.len()];
-        let (mut order, mut loop_headers) = (Vec::with_capacity(self.len()), Vec::new());
-        let mut path = vec![(entry, edges(entry))];
-        visits[entry] = Visit::Open;
+        let (mut seen, mut order) = (vec![false; self.len()], Vec::with_capacity(self.len()));
+        let mut path = vec![(0, edges(0))];
+        seen[0] = true;
         while let Some((id, remaining)) = path.last_mut() {
-            let Some(&next) = remaining.next() else {
-                visits[*id] = Visit::Done;
+            if let Some(&next) = remaining.find(|&&next| !std::mem::replace(&mut seen[next], true)) {
+                path.push((next, edges(next)));
+            } else {
                 order.push(*id);
                 path.pop();
-                continue;
-            };
-            match visits[next] {
-                Visit::NotYet => {
-                    visits[next] = Visit::Open;
-                    path.push((next, edges(next)));
-                }
-                Visit::Open => loop_headers.push(next),
-                Visit::Done => {}
             }
         }
         order.reverse();
-        (order, loop_headers)
+        order
     }
 }

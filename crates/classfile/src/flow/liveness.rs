@@ -25,6 +25,10 @@ impl LocalSet {
         self.0[(local / u64::BITS) as usize] |= 1 << (local % u64::BITS);
     }
 
+    fn remove(&mut self, local: u32) {
+        self.0[(local / u64::BITS) as usize] &= !(1 << (local % u64::BITS));
+    }
+
     /// Adds the locals of `other` that are not in `except`, and says whether any was new.
     fn add_except(&mut self, other: &LocalSet, except: Option<&LocalSet>) -> bool {
         let mut changed = false;
@@ -74,9 +78,26 @@ pub(super) fn at_block_entries(code: &Code, blocks: &Blocks) -> Vec<LocalSet> {
     entries
 }
 
-/// The live locals before the instruction at `bci` of `block`.
-pub(super) fn before(code: &Code, block: &Block, bci: Bci, entries: &[LocalSet]) -> LocalSet {
-    let (mut live, writes) = reads_and_writes(code, bci, block.end);
-    add_later_reads(&mut live, block, &writes, entries);
+/// Walks back from the end of `block` to `first`. `visit` sees the live locals before each instruction, and those before
+/// `first` are returned.
+pub(super) fn walk_back(
+    code: &Code,
+    block: &Block,
+    first: Bci,
+    entries: &[LocalSet],
+    mut visit: impl FnMut(Bci, &LocalSet),
+) -> LocalSet {
+    let mut live = LocalSet::empty(code);
+    add_later_reads(&mut live, block, &LocalSet::empty(code), entries);
+    let is_caught = |local| block.handlers.iter().any(|&id| entries[id].contains(local));
+    let instructions: SmallVec<[_; 16]> = code.instructions_between(first, block.end).collect();
+    for (bci, instruction) in instructions.into_iter().rev() {
+        match instruction {
+            Instruction::Load { local, .. } | Instruction::Increment { local, .. } => live.insert(local),
+            Instruction::Store { local, .. } if !is_caught(local) => live.remove(local),
+            _ => {}
+        }
+        visit(bci, &live);
+    }
     live
 }

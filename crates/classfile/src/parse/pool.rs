@@ -26,7 +26,7 @@ pub(super) fn read(reader: &mut Reader, options: &ParseOptions, major: u16) -> R
             11 => Constant::InterfaceMethod { class: reader.u16()?, name_and_type: reader.u16()? },
             12 => Constant::NameAndType { name: reader.u16()?, descriptor: reader.u16()? },
             15 if major >= version::JAVA_7 => {
-                let kind = ReferenceKind::from_number(reader.u8()?);
+                let kind = ReferenceKind::from_repr(reader.u8()?);
                 let kind = kind.ok_or_else(|| options.malformed("Bad method handle kind"))?;
                 Constant::MethodHandle { kind, member: reader.u16()? }
             }

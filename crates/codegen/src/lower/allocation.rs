@@ -8,7 +8,6 @@ use sunda_abi::{Helper, ThreadBlock, offset};
 use sunda_ir::{ClassId, NodeId, Op, Storage};
 
 use super::Lowering;
-use super::arithmetic::NOT_EQUAL;
 use super::memory::PLAIN;
 
 impl Lowering<'_> {
@@ -90,7 +89,7 @@ impl Lowering<'_> {
         self.leave_if(is_held, slow);
         let locked = self.ins().bor_imm_u(mark, i64::from(LOCKED));
         let found = self.ins().atomic_cas(PLAIN, object, mark, locked);
-        let lost_race = self.ins().icmp(NOT_EQUAL, found, mark);
+        let lost_race = self.ins().icmp(IntCC::NotEqual, found, mark);
         self.leave_if(lost_race, slow);
 
         self.store(Storage::Reference, object, top, 0);

@@ -8,8 +8,6 @@ use sunda_ir::{BinaryOp, ClassPart, Comparison, Kind, NodeId, Op, Storage, Unary
 
 use super::{Lowering, machine_type};
 
-pub const NOT_EQUAL: IntCC = IntCC::NotEqual;
-
 fn oriented<C: CondCode>(code: C, outcome: bool) -> C {
     if outcome { code } else { code.complement() }
 }
@@ -96,7 +94,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let value = self.value(node);
-                return self.ins().icmp_imm_u(oriented(NOT_EQUAL, outcome), value, 0);
+                return self.ins().icmp_imm_u(oriented(IntCC::NotEqual, outcome), value, 0);
             }
         };
         self.ins().icmp(oriented(IntCC::Equal, outcome), found, wanted)

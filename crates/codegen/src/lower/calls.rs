@@ -1,5 +1,6 @@
 //! Calls to Java methods, helpers and leaf functions.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     Block, BlockArg, ExceptionTableData, ExceptionTableItem, ExtFuncData, ExternalName, FuncRef, Inst, InstBuilder,
@@ -10,7 +11,6 @@ use rustc_hash::FxHashMap;
 use sunda_abi::{Dispatch, Helper, Leaf, MethodHeader, Supertype, object, offset};
 use sunda_ir::{Call, CallTarget, ClassId, Kernel, Kind, MethodId, NodeId, Storage};
 
-use super::arithmetic::NOT_EQUAL;
 use super::places::Place;
 use super::sites::{SiteNumber, Words};
 use super::{KERNEL_NAMESPACE, Lowering, UNREACHABLE, machine_type, pressure, signature};
@@ -115,7 +115,7 @@ impl Lowering<'_> {
         let checked = named.map(|interface| {
             let entry = self.supertype_entry(class, interface);
             let found = self.load(Storage::Int, entry, offset!(Supertype, class));
-            let lacks_interface = self.ins().icmp_imm_u(NOT_EQUAL, found, i64::from(interface.0));
+            let lacks_interface = self.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(interface.0));
             let (throw, here) = (self.new_block(true), self.current());
             self.switch_to(throw);
             let arguments = [receiver, self.address(interface.0)];

@@ -5,6 +5,7 @@
 //!
 //! Cranelift lays a branch's *second* target out next, so the less likely one always comes first.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, Value};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use sunda_ir::{BlockId, LoopId, NodeId, Op, Schedule, Switch};
@@ -211,7 +212,7 @@ impl Lowering<'_> {
         let dominant = switch.cases.iter().find(|case| is_dominant(case.1));
         let lookup = self.new_continuation();
         if let Some(&(case, to)) = dominant {
-            let differs = self.ins().icmp_imm_s(super::arithmetic::NOT_EQUAL, key, i64::from(case));
+            let differs = self.ins().icmp_imm_s(IntCC::NotEqual, key, i64::from(case));
             self.ins().brif(differs, lookup, &[], targets[to as usize], &[]);
         } else {
             self.ins().jump(lookup, &[]);

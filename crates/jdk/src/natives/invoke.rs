@@ -56,7 +56,7 @@ fn flags(member: Handle) -> i32 {
 }
 
 fn kind(member: Handle) -> Option<ReferenceKind> {
-    ReferenceKind::from_number((flags(member) >> KIND_SHIFT & 0xf) as u8)
+    ReferenceKind::from_repr((flags(member) >> KIND_SHIFT & 0xf) as u8)
 }
 
 fn fill(member: Handle, holder: &Class, flags: i32, kind: ReferenceKind, target: u32) {

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use sunda_abi::Shape;
+use nix::sys::time::TimeValLike;
+use nix::time::ClockId;
 use sunda_runtime::exception::throw;
 use sunda_runtime::object::{array_copy, clone_object, collect_everything};
 use sunda_runtime::{Handle, Thread, Throws, class, field, vm};
@@ -25,7 +26,7 @@ pub(super) fn register(natives: &mut Natives) {
         .add("arraycopy", array_copy)
         .add("identityHashCode", |object: Option<Handle>| object.map_or(0, Handle::identity_hash))
         .add("currentTimeMillis", || since_epoch().as_millis() as i64)
-        .add("nanoTime", || clock_nanos(libc::CLOCK_MONOTONIC))
+        .add("nanoTime", nano_time)
         .add("setIn0", move |stream: Option<Handle>| set_stream(field!("java/lang/System", "in"), stream))
         .add("setOut0", move |stream: Option<Handle>| set_stream(field!("java/lang/System", "out"), stream))
         .add("setErr0", move |stream: Option<Handle>| set_stream(field!("java/lang/System", "err"), stream));
@@ -72,9 +73,7 @@ fn register_references(natives: &mut Natives) {
 
 fn clone(this: Handle) -> Throws<Handle> {
     let class = this.class();
-    let is_reference =
-        matches!(class.header().shape, Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference);
-    if is_reference || !class.is_subtype_of(class!("java/lang/Cloneable")) {
+    if class.header().shape.is_reference() || !class.is_subtype_of(class!("java/lang/Cloneable")) {
         return Err(throw("java/lang/CloneNotSupportedException", class.external_name()));
     }
     clone_object(this)
@@ -95,9 +94,6 @@ pub(super) fn since_epoch() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 
-pub(crate) fn clock_nanos(clock: libc::clockid_t) -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the call only writes `time`.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
+pub(crate) fn nano_time() -> i64 {
+    ClockId::CLOCK_MONOTONIC.now().expect("Linux has this clock").num_nanoseconds()
 }

@@ -12,12 +12,14 @@ mod reflect;
 mod reflect_array;
 mod stack;
 mod thread;
+mod thread_dump;
 mod thread_management;
 mod unsafe_access;
 
-pub(crate) use lang::clock_nanos;
+pub(crate) use lang::nano_time;
 pub(crate) use management::STARTED;
 pub(crate) use reflect::{allocate_instance, field_of, method_of, new_executable, new_field};
+pub(crate) use thread_dump::print_thread_dump;
 
 use std::sync::LazyLock;
 

@@ -5,7 +5,7 @@ use sunda_runtime::object::{new_object_array, new_string};
 use sunda_runtime::{Handle, Thread, Throws, Value, class, vm};
 
 use super::Natives;
-use super::lang::{clock_nanos, since_epoch};
+use super::lang::{nano_time, since_epoch};
 use crate::{jni, signals};
 
 /// Where the dynamic linker looks on the distributions that `java` supports.
@@ -40,7 +40,7 @@ pub(super) fn register(natives: &mut Natives) {
     natives
         .class("jdk/internal/perf/Perf")
         .add("createLong", new_counter)
-        .add("highResCounter", || clock_nanos(libc::CLOCK_MONOTONIC))
+        .add("highResCounter", nano_time)
         .add("highResFrequency", || 1_000_000_000i64);
     // With no lanes reported, the Vector API runs on its own Java code.
     natives

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use nix::sys::time::TimeValLike;
+use nix::time::ClockId;
 use sunda_runtime::object::new_object_array;
 use sunda_runtime::thread::ThreadStatus;
 use sunda_runtime::{Handle, Thread, Throws, Value, class, field, vm};
 
 use super::Natives;
-use super::lang::clock_nanos;
 use super::stack::{activations, new_trace};
 use crate::threads::{self, COUNTS};
 
@@ -83,11 +84,15 @@ fn measure_each(ids: Handle, results: Handle, figure: fn(&Thread) -> i64) {
 fn processor_nanos(thread: &Thread) -> i64 {
     let (Some(&pthread), mut clock) = (thread.pthread.get(), 0) else { return 0 };
     // SAFETY: an attached thread has not ended.
-    if unsafe { libc::pthread_getcpuclockid(pthread, &mut clock) } == 0 { clock_nanos(clock) } else { NO_SUCH_THREAD }
+    if unsafe { libc::pthread_getcpuclockid(pthread, &mut clock) } == 0 {
+        ClockId::from_raw(clock).now().map_or(NO_SUCH_THREAD, |time| time.num_nanoseconds())
+    } else {
+        NO_SUCH_THREAD
+    }
 }
 
 /// What a stopped thread is waiting for, and the thread that has it.
-fn obstacle(world: World, thread: &Thread) -> (Option<Handle>, Option<Handle>) {
+pub(super) fn obstacle(world: World, thread: &Thread) -> (Option<Handle>, Option<Handle>) {
     if let Some(monitor) = thread.awaited() {
         // A thread inside `wait` keeps the object on its lock stack, though it has let go of the lock.
         let owner = world.iter().find(|other| other.holds_lock(monitor) && other.awaited() != Some(monitor));

@@ -55,8 +55,7 @@ fn stamp_of(file: &fs::Metadata) -> String {
 
 /// A snapshot is code, so only its user may have been able to write it.
 fn is_private(file: &fs::Metadata) -> bool {
-    // SAFETY: the call has no precondition.
-    file.uid() == unsafe { libc::geteuid() } && file.mode() & GROUP_OR_OTHERS_MAY_WRITE == 0
+    file.uid() == nix::unistd::geteuid().as_raw() && file.mode() & GROUP_OR_OTHERS_MAY_WRITE == 0
 }
 
 impl Entry {

@@ -7,9 +7,10 @@
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, Write};
-use std::os::fd::AsRawFd;
 use std::path::Path;
 
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, dup2_stderr, dup2_stdout, fork};
 use parking_lot::Mutex;
 use sunda_runtime::class::Definition;
 use sunda_runtime::exception::throw;
@@ -81,15 +82,14 @@ fn leave(succeeded: bool) -> ! {
 
 fn in_child(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     // SAFETY: the process has one thread, so the child inherits no lock that is held.
-    let child = unsafe { libc::fork() };
-    if child == 0 {
+    let ForkResult::Parent { child } = (unsafe { fork() })? else {
         let work = std::panic::AssertUnwindSafe(|| std::env::set_current_dir("/").and_then(|()| work()));
         leave(matches!(std::panic::catch_unwind(work), Ok(Ok(()))));
+    };
+    match waitpid(child, None)? {
+        WaitStatus::Exited(_, 0) => Ok(()),
+        _ => Err(io::Error::other("the child process failed")),
     }
-    let mut status = 0;
-    // SAFETY: the call only writes `status`.
-    let succeeded = child > 0 && unsafe { libc::waitpid(child, &mut status, 0) } == child && status == 0;
-    if succeeded { Ok(()) } else { Err(io::Error::other("the child process failed")) }
 }
 
 /// Boots a VM on a thread of its own, and runs `work` there.
@@ -110,10 +110,8 @@ fn rehearse(mut options: Options, scratch: &Path, mut called: &File) -> io::Resu
     io::copy(&mut warm_up_jar()?.by_name(&main_file)?, &mut File::create(directory.join(main_file))?)?;
     options.properties.push(("java.class.path".to_owned(), format!("{}:{}", directory.display(), jar.display())));
     let silence = File::options().write(true).open("/dev/null")?;
-    for stream in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
-        // SAFETY: both descriptors are open, and nothing in this child relies on what the streams were.
-        unsafe { libc::dup2(silence.as_raw_fd(), stream) };
-    }
+    dup2_stdout(&silence)?;
+    dup2_stderr(&silence)?;
     run_booted(options, || {
         if launch::run_program(&Main::Class(WARM_UP_CLASS.to_owned()), &[scratch.display().to_string()]) != 0 {
             return Err(io::Error::other("the warm-up failed"));

@@ -102,7 +102,7 @@ impl<'vm> Builder<'vm> {
             control: merge,
             checkpoint: paths[0].checkpoint.filter(|_| paths.iter().all(|path| path.checkpoint == paths[0].checkpoint)),
             frequency: paths.iter().map(|path| path.frequency).sum(),
-            memory: super::memory::Memory::merge(paths.iter().map(|path| &path.memory), merge),
+            memory: super::writers::Memory::merge(paths.iter().map(|path| &path.memory), merge),
         };
         Some(columns.iter().map(|column| self.phi(merge, &controls, column)).collect())
     }

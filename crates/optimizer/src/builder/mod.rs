@@ -7,16 +7,19 @@
 //! **Invariants.** Node ids rise along every path, so of two nodes that dominate a point the later has the higher id.
 //! A method that returns `None` has ended the current path; the caller must take up another.
 
+mod address;
 mod control;
 mod dominance;
 mod facts;
+mod finals;
 mod memory;
 mod objects;
+mod writers;
 
 use sunda_ir::{Constant, Graph, NodeId, Op, Reason, Speculation, Type};
 
+pub(crate) use address::Address;
 pub(crate) use control::{Arrival, OpenLoop};
-pub(crate) use memory::Address;
 
 use crate::context::Context;
 use dominance::Dominators;
@@ -30,7 +33,7 @@ pub(crate) struct Path {
     pub checkpoint: Option<NodeId>,
     /// How often the path runs for each entry to the method.
     pub frequency: f32,
-    memory: memory::Memory,
+    memory: writers::Memory,
 }
 
 pub(crate) struct Builder<'vm> {
@@ -48,7 +51,7 @@ pub(crate) struct Builder<'vm> {
 
 impl Path {
     fn start() -> Path {
-        Path { control: Graph::START, checkpoint: None, frequency: 1.0, memory: memory::Memory::at_start() }
+        Path { control: Graph::START, checkpoint: None, frequency: 1.0, memory: writers::Memory::at_start() }
     }
 }
 
@@ -142,5 +145,11 @@ impl<'vm> Builder<'vm> {
             }
         }
         Some(())
+    }
+
+    /// Goes on only if a reference is not null.
+    pub fn guard_not_null(&mut self, value: NodeId, speculation: Speculation) -> Option<()> {
+        let is_null = self.is_null(value);
+        self.guard(is_null, false, speculation)
     }
 }

@@ -17,9 +17,6 @@ use crate::builder::{Arrival, Builder};
 use crate::inline::{self, Why};
 use crate::{intrinsics, parse};
 
-/// How often a call is taken to throw.
-const THROW_PROBABILITY: f32 = 1e-4;
-
 pub(crate) type Arguments = SmallVec<[NodeId; 6]>;
 
 /// What is known of a call's target.
@@ -166,7 +163,7 @@ pub(crate) fn emit(
         let throwable = b.cx.vm.find_class(None, "java/lang/Throwable");
         let exception =
             b.append(Op::Caught, &[], Type::Reference(Reference { class: throwable, ..Reference::ANY.non_null() }));
-        b.path.frequency *= THROW_PROBABILITY;
+        b.path.frequency *= sunda_ir::THROW_PROBABILITY;
         outcomes.throws.push((std::mem::replace(&mut b.path, called), exception));
         result = b.append(Op::Returned, &[], ty);
     }

@@ -126,7 +126,7 @@ impl Fates {
 
 /// Counts a graph's allocations, and finds those that plainly must stay where they are.
 pub(super) fn survey(cx: &mut Context<'_>, graph: &Graph, schedule: &Schedule) -> (usize, FxHashMap<NodeId, Cause>) {
-    let allocates = |node: NodeId| matches!(graph.op(node), Op::New { .. } | Op::NewArray(_) | Op::Box(_));
+    let allocates = |node: NodeId| graph.op(node).allocates();
     let block = |node| &schedule[schedule.block_of(node)];
     let mut kept = FxHashMap::default();
     cx.fates.current.clear();
@@ -153,7 +153,7 @@ pub(super) fn survey(cx: &mut Context<'_>, graph: &Graph, schedule: &Schedule) -
             cx.fates.current.push((node, frequency));
             let cause = match graph.op(node) {
                 _ if !cx.options.escape_analysis => Some(Cause::Off),
-                Op::New { class, .. } if cx.vm.class(*class).is_special => Some(Cause::Special),
+                Op::New { class, .. } if cx.vm.class(*class).is_reference => Some(Cause::Special),
                 Op::NewArray(_) if graph.range(graph.input(node, 3)).min > cx.options.virtual_array_limit.into() => {
                     Some(Cause::UnknownLength)
                 }

@@ -28,7 +28,7 @@ impl Liveness {
         for &node in &schedule.live {
             let op = graph.op(node);
             // A guard or an allocation resumes at a checkpoint, whose state was described when that was copied.
-            let shares = matches!(op, Op::Guard { .. } | Op::New { .. } | Op::NewArray(_) | Op::Box(_));
+            let shares = matches!(op, Op::Guard { .. }) || op.allocates();
             let first_use = op.first_operand() - usize::from(op.has_state() && !shares);
             let ordering = graph.inputs(node).iter().take(first_use).filter_map(|input| input.get()).count();
             for (input, block) in schedule.uses(graph, node).skip(ordering).filter(|&(input, _)| matters(input)) {

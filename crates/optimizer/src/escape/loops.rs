@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use sunda_ir::{BlockId, Location, LoopId, NodeId, Op, Type};
 
 use super::objects::Existence;
-use super::{Analysis, Cause, Heap, Object, ObjectId, Source, State};
+use super::{Analysis, Cause, Heap, Object, Source, State, VirtualId};
 use crate::builder::{Builder, OpenLoop};
 use crate::rewrite::Rewriter;
 
@@ -29,7 +29,7 @@ enum Slot {
     /// It is guessed to hold this placeholder throughout.
     Same(Source, NodeId),
     /// It is guessed to hold an object that nothing else refers to, which has this id, locks and fields at the header.
-    Fresh(Source, ObjectId, u32, Vec<Slot>),
+    Fresh(Source, VirtualId, u32, Vec<Slot>),
 }
 
 /// A loop's guesses.
@@ -37,7 +37,7 @@ pub(super) struct Header {
     pub open: OpenLoop,
     phis: Vec<(NodeId, Slot)>,
     /// The objects from before the loop that are virtual at its header, and their fields.
-    surviving: Vec<(ObjectId, Vec<Slot>)>,
+    surviving: Vec<(VirtualId, Vec<Slot>)>,
 }
 
 /// One try at guessing.
@@ -47,13 +47,13 @@ struct Planner<'a, 'vm> {
     header: BlockId,
     stored: &'a FxHashSet<Location>,
     /// The objects that keep their identity, in the order found, and those that a slot has taken as its own.
-    surviving: Vec<ObjectId>,
-    owned: Vec<ObjectId>,
+    surviving: Vec<VirtualId>,
+    owned: Vec<VirtualId>,
     obstacles: Vec<(NodeId, Cause)>,
 }
 
 impl Planner<'_, '_> {
-    fn survive(&mut self, id: ObjectId) {
+    fn survive(&mut self, id: VirtualId) {
         self.surviving.extend((!self.surviving.contains(&id)).then_some(id));
     }
 
@@ -89,7 +89,7 @@ impl Planner<'_, '_> {
         }
     }
 
-    fn fields(&mut self, owner: ObjectId, state: &State, may_change: impl Fn(Location) -> bool) -> Vec<Slot> {
+    fn fields(&mut self, owner: VirtualId, state: &State, may_change: impl Fn(Location) -> bool) -> Vec<Slot> {
         let layout = self.analysis.attempt.objects[&owner].layout.clone();
         let slot = |(field, &value): (usize, &NodeId)| {
             let (access, source) = (layout.fields[field], Source::Field { owner, field, block: self.header });
@@ -99,7 +99,7 @@ impl Planner<'_, '_> {
     }
 
     /// The fields of each object that keeps its identity and is virtual.
-    fn surviving_fields(&mut self) -> Vec<(ObjectId, Vec<Slot>)> {
+    fn surviving_fields(&mut self) -> Vec<(VirtualId, Vec<Slot>)> {
         let (mut planned, mut next, stored) = (Vec::new(), 0, self.stored);
         while let Some(&id) = self.surviving.get(next) {
             next += 1;
@@ -126,7 +126,7 @@ impl Planner<'_, '_> {
 struct BackEdge {
     /// Each phi and its next value, which may be a placeholder.
     phis: Vec<(NodeId, NodeId)>,
-    owned: Vec<(ObjectId, Source)>,
+    owned: Vec<(VirtualId, Source)>,
 }
 
 impl Analysis {
@@ -172,7 +172,7 @@ impl Analysis {
     }
 
     /// Brings objects into a loop, where they are live until its end.
-    fn carry(&mut self, before: &Heap, objects: &[ObjectId], latch: BlockId) {
+    fn carry(&mut self, before: &Heap, objects: &[VirtualId], latch: BlockId) {
         for (id, state) in objects.iter().filter_map(|&id| Some((id, before.get(id)?))) {
             let mut state = state.clone();
             // The next trip would not know that this one had allocated it.
@@ -233,7 +233,7 @@ impl Analysis {
     }
 
     /// Why an object is not virtual here, if it is not.
-    fn has_escaped(&self, id: ObjectId, otherwise: Cause) -> Option<Cause> {
+    fn has_escaped(&self, id: VirtualId, otherwise: Cause) -> Option<Cause> {
         let is_virtual = self.attempt.heap.get(id).is_some_and(State::is_virtual);
         (!is_virtual).then(|| self.attempt.objects[&id].cause.unwrap_or(otherwise))
     }
@@ -251,7 +251,7 @@ impl Analysis {
             Slot::Same(source, _) => self.guess_again(*source, Carried::Fresh),
             Slot::Fresh(source, id, locks, slots) => {
                 let objects = &self.attempt.objects;
-                let fits = |next: &ObjectId| {
+                let fits = |next: &VirtualId| {
                     objects[next].layout == objects[id].layout && edge.owned.iter().all(|it| it.0 != *next)
                 };
                 let object = self.id_of(b, next).filter(fits);

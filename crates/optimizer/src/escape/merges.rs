@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use sunda_ir::{BlockId, Constant, NodeId};
 
 use super::objects::{Existence, address_of};
-use super::{Analysis, Cause, Heap, Object, ObjectId, Source, State};
+use super::{Analysis, Cause, Heap, Object, Source, State, VirtualId};
 use crate::builder::{Builder, Path};
 use crate::rewrite::Rewriter;
 
@@ -23,14 +23,14 @@ const RARE_SHARE: f32 = 0.5;
 enum Merged {
     /// The phi of one of the plan's columns.
     Column(usize),
-    Object(ObjectId),
+    Object(VirtualId),
 }
 
 /// An object after the merge.
 struct Joined {
-    id: ObjectId,
+    id: VirtualId,
     /// The object that it is on each path.
-    sources: Vec<ObjectId>,
+    sources: Vec<VirtualId>,
     fields: Vec<Merged>,
     locks: u32,
     /// The column of the object itself, if it exists on any path.
@@ -50,9 +50,9 @@ struct Plan {
     columns: Vec<Vec<NodeId>>,
     objects: Vec<Joined>,
     /// What each path's objects become. One object cannot become two.
-    claims: FxHashMap<(usize, ObjectId), ObjectId>,
+    claims: FxHashMap<(usize, VirtualId), VirtualId>,
     /// The objects to allocate, each on one path, before trying again.
-    obstacles: Vec<(usize, ObjectId, Cause)>,
+    obstacles: Vec<(usize, VirtualId, Cause)>,
 }
 
 struct Merge<'a, 'vm> {
@@ -118,7 +118,7 @@ impl Analysis {
 
 impl Merge<'_, '_> {
     /// Plans the merge, and returns what each phi becomes.
-    fn walk(&mut self, live: &[ObjectId], phis: &[(NodeId, Vec<NodeId>)]) -> Vec<Merged> {
+    fn walk(&mut self, live: &[VirtualId], phis: &[(NodeId, Vec<NodeId>)]) -> Vec<Merged> {
         self.plan = Plan::default();
         for &id in live {
             self.claim(id, vec![id; self.paths.len()]);
@@ -151,13 +151,14 @@ impl Merge<'_, '_> {
         result
     }
 
-    fn obstruct(&mut self, sources: impl IntoIterator<Item = (usize, ObjectId)>, cause: Cause) {
-        let unreal = |&(path, id): &(usize, ObjectId)| self.heaps[path].get(id).is_none_or(|it| it.as_real().is_none());
+    fn obstruct(&mut self, sources: impl IntoIterator<Item = (usize, VirtualId)>, cause: Cause) {
+        let unreal =
+            |&(path, id): &(usize, VirtualId)| self.heaps[path].get(id).is_none_or(|it| it.as_real().is_none());
         self.plan.obstacles.extend(sources.into_iter().filter(unreal).map(|(path, id)| (path, id, cause)));
     }
 
     /// Plans for `sources`, one on each path, to become the object `id`.
-    fn claim(&mut self, id: ObjectId, sources: Vec<ObjectId>) {
+    fn claim(&mut self, id: VirtualId, sources: Vec<VirtualId>) {
         let claims: Vec<_> =
             sources.iter().enumerate().map(|(path, &source)| self.plan.claims.insert((path, source), id)).collect();
         if claims.iter().all(Option::is_none) {
@@ -179,8 +180,8 @@ impl Merge<'_, '_> {
 
     /// Plans the merge of one value from each path.
     fn column(&mut self, source: Source, column: &[NodeId]) -> Merged {
-        let ids: Vec<Option<ObjectId>> = column.iter().map(|&value| self.analysis.id_of(self.b, value)).collect();
-        if let Some(sources) = ids.iter().copied().collect::<Option<Vec<ObjectId>>>()
+        let ids: Vec<Option<VirtualId>> = column.iter().map(|&value| self.analysis.id_of(self.b, value)).collect();
+        if let Some(sources) = ids.iter().copied().collect::<Option<Vec<VirtualId>>>()
             && let Some(id) = self.identity(source, &sources)
         {
             self.claim(id, sources);
@@ -195,7 +196,7 @@ impl Merge<'_, '_> {
     }
 
     /// The object that one from each path can become.
-    fn identity(&mut self, source: Source, sources: &[ObjectId]) -> Option<ObjectId> {
+    fn identity(&mut self, source: Source, sources: &[VirtualId]) -> Option<VirtualId> {
         let states: Vec<&State> =
             sources.iter().zip(&self.heaps).map(|(&id, heap)| heap.get(id)).collect::<Option<_>>()?;
         if sources.iter().all(|&id| id == sources[0]) {

@@ -23,7 +23,7 @@ use sunda_ir::{BlockId, ClassId, Comparison, Constant, Kind, Layout, NodeId, Op,
 pub(crate) use fates::Fates;
 use fates::{Cause, survey};
 use liveness::Liveness;
-use objects::{Heap, Object, ObjectId, Source, State};
+use objects::{Heap, Object, Source, State, VirtualId};
 
 use crate::Bailout;
 use crate::builder::{Address, Builder};
@@ -68,14 +68,14 @@ struct Lessons {
     /// The allocations to leave where they are.
     kept: FxHashMap<NodeId, Cause>,
     /// The objects that must exist before a merge or a loop.
-    exists_before: FxHashMap<(BlockId, ObjectId), Cause>,
+    exists_before: FxHashMap<(BlockId, VirtualId), Cause>,
     /// What a loop does with each value that it carries, where that is not the first guess.
     carried: FxHashMap<Source, loops::Carried>,
 }
 
 #[derive(Default)]
 struct Attempt {
-    objects: FxHashMap<ObjectId, Object>,
+    objects: FxHashMap<VirtualId, Object>,
     /// The objects on the current path, and at the end of each block.
     heap: Heap,
     ends: Vec<Heap>,
@@ -93,7 +93,7 @@ struct Analysis {
     first_number: u32,
     lessons: Lessons,
     /// Ids are the same in every attempt, so that lessons can name objects.
-    ids: FxHashMap<Source, ObjectId>,
+    ids: FxHashMap<Source, VirtualId>,
     layouts: FxHashMap<(ClassId, usize), Rc<Layout>>,
     attempt: Attempt,
 }
@@ -152,8 +152,8 @@ impl Analysis {
     }
 
     /// The objects of a heap that are still needed at the start of a block.
-    fn live_objects(&mut self, schedule: &Schedule, heap: &Heap, block: BlockId) -> Vec<ObjectId> {
-        let is_live = |id: &ObjectId| {
+    fn live_objects(&mut self, schedule: &Schedule, heap: &Heap, block: BlockId) -> Vec<VirtualId> {
+        let is_live = |id: &VirtualId| {
             let object = &self.attempt.objects[id];
             object.kept_until >= block
                 || object.names.iter().any(|&name| self.liveness.is_live_into(schedule, name, block))
@@ -164,7 +164,7 @@ impl Analysis {
     /// Carries out a node on virtual objects alone, if it can be. The result is `NONE` if the node has no value.
     fn virtualize(&mut self, r: &mut Rewriter<'_, '_>, node: NodeId, operands: &[NodeId]) -> Option<NodeId> {
         let op = r.old.op(node);
-        if matches!(op, Op::New { .. } | Op::NewArray(_) | Op::Box(_)) {
+        if op.allocates() {
             return self.allocate(r, node, operands);
         }
         let b = &mut *r.b;
@@ -237,7 +237,7 @@ impl Analysis {
     }
 
     /// An object that does not exist cannot be collected, but what it refers to can.
-    fn keep_alive(&mut self, b: &mut Builder<'_>, id: ObjectId) {
+    fn keep_alive(&mut self, b: &mut Builder<'_>, id: VirtualId) {
         for id in self.reachable(b, &self.attempt.heap, [id]) {
             let Some(state) = self.attempt.heap.get(id) else { continue };
             for value in state.fields.iter().copied().chain(state.existing()) {

@@ -15,7 +15,7 @@ use crate::builder::{Address, Builder};
 const MISSING_PROBABILITY: f32 = 0.9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct ObjectId(pub u32);
+pub(super) struct VirtualId(pub u32);
 
 /// Where an object comes from, in terms that are the same in every attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ pub(super) enum Source {
     /// An old allocation or phi.
     Node(NodeId),
     /// What a field holds after a merge, or in each iteration of a loop.
-    Field { owner: ObjectId, field: usize, block: BlockId },
+    Field { owner: VirtualId, field: usize, block: BlockId },
 }
 
 #[derive(Clone)]
@@ -107,30 +107,30 @@ impl State {
 
 /// The objects that a path knows, in order of id. Branches share it until one changes it.
 #[derive(Clone, Default)]
-pub(super) struct Heap(Rc<Vec<(ObjectId, Rc<State>)>>);
+pub(super) struct Heap(Rc<Vec<(VirtualId, Rc<State>)>>);
 
 impl Heap {
-    fn position(&self, id: ObjectId) -> Result<usize, usize> {
+    fn position(&self, id: VirtualId) -> Result<usize, usize> {
         self.0.binary_search_by_key(&id, |entry| entry.0)
     }
 
-    pub fn get(&self, id: ObjectId) -> Option<&State> {
+    pub fn get(&self, id: VirtualId) -> Option<&State> {
         self.position(id).ok().map(|position| &*self.0[position].1)
     }
 
-    pub fn edit(&mut self, id: ObjectId) -> &mut State {
+    pub fn edit(&mut self, id: VirtualId) -> &mut State {
         let position = self.position(id).expect("only a known object is changed");
         Rc::make_mut(&mut Rc::make_mut(&mut self.0)[position].1)
     }
 
-    pub fn insert(&mut self, id: ObjectId, state: State) {
+    pub fn insert(&mut self, id: VirtualId, state: State) {
         match self.position(id) {
             Ok(position) => Rc::make_mut(&mut self.0)[position].1 = Rc::new(state),
             Err(position) => Rc::make_mut(&mut self.0).insert(position, (id, Rc::new(state))),
         }
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = ObjectId> + '_ {
+    pub fn ids(&self) -> impl Iterator<Item = VirtualId> + '_ {
         self.0.iter().map(|entry| entry.0)
     }
 }
@@ -163,25 +163,25 @@ impl Analysis {
     }
 
     /// Gives an object its id and its placeholder.
-    pub(super) fn introduce(&mut self, b: &mut Builder<'_>, source: Source, object: Object) -> (ObjectId, NodeId) {
-        let next = ObjectId(self.ids.len() as u32);
+    pub(super) fn introduce(&mut self, b: &mut Builder<'_>, source: Source, object: Object) -> (VirtualId, NodeId) {
+        let next = VirtualId(self.ids.len() as u32);
         let id = *self.ids.entry(source).or_insert(next);
         self.attempt.objects.insert(id, object);
         (id, self.placeholder(b, id))
     }
 
-    pub(super) fn placeholder(&self, b: &mut Builder<'_>, id: ObjectId) -> NodeId {
+    pub(super) fn placeholder(&self, b: &mut Builder<'_>, id: VirtualId) -> NodeId {
         let ty = Type::Reference(Reference::exactly(self.attempt.objects[&id].layout.class));
         b.graph.unique(Op::VirtualObject(self.first_number + id.0), &[], ty)
     }
 
     /// The object that a value is the placeholder of.
-    pub(super) fn id_of(&self, b: &Builder<'_>, value: NodeId) -> Option<ObjectId> {
+    pub(super) fn id_of(&self, b: &Builder<'_>, value: NodeId) -> Option<VirtualId> {
         let Op::VirtualObject(number) = b.graph.op(value.get()?) else { return None };
-        number.checked_sub(self.first_number).map(ObjectId)
+        number.checked_sub(self.first_number).map(VirtualId)
     }
 
-    pub(super) fn object_mut(&mut self, id: ObjectId) -> &mut Object {
+    pub(super) fn object_mut(&mut self, id: VirtualId) -> &mut Object {
         self.attempt.objects.get_mut(&id).expect("a placeholder has an object")
     }
 
@@ -199,11 +199,11 @@ impl Analysis {
         &self,
         b: &Builder<'_>,
         heap: &Heap,
-        roots: impl IntoIterator<Item = ObjectId>,
-    ) -> Vec<ObjectId> {
+        roots: impl IntoIterator<Item = VirtualId>,
+    ) -> Vec<VirtualId> {
         let mut seen = FxHashSet::default();
         let mut order = Vec::new();
-        let mut pending: Vec<(ObjectId, bool)> = roots.into_iter().map(|id| (id, false)).collect();
+        let mut pending: Vec<(VirtualId, bool)> = roots.into_iter().map(|id| (id, false)).collect();
         while let Some((id, expanded)) = pending.pop() {
             if expanded {
                 order.push(id);
@@ -217,13 +217,13 @@ impl Analysis {
     }
 
     /// Notes that an object should never have been virtual.
-    pub(super) fn regret(&mut self, id: ObjectId, cause: Cause) {
+    pub(super) fn regret(&mut self, id: VirtualId, cause: Cause) {
         self.attempt.failed = true;
         self.lessons.kept.extend(self.attempt.objects[&id].allocations.iter().map(|&node| (node, cause)));
     }
 
     /// Notes that an object should have existed before a merge or a loop.
-    pub(super) fn regret_at(&mut self, block: BlockId, id: ObjectId, cause: Cause) {
+    pub(super) fn regret_at(&mut self, block: BlockId, id: VirtualId, cause: Cause) {
         self.attempt.failed = true;
         self.lessons.exists_before.insert((block, id), cause);
     }
@@ -273,7 +273,7 @@ impl Analysis {
     fn build_unless_existing(
         &mut self,
         b: &mut Builder<'_>,
-        id: ObjectId,
+        id: VirtualId,
         fields: &[NodeId],
         existing: NodeId,
         cause: Cause,
@@ -290,7 +290,7 @@ impl Analysis {
     fn build(
         &mut self,
         b: &mut Builder<'_>,
-        id: ObjectId,
+        id: VirtualId,
         fields: &[NodeId],
         later: &mut Vec<(Address, NodeId)>,
         cause: Cause,

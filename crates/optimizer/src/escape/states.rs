@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use sunda_ir::{NodeId, ObjectState, Op, Type};
 
-use super::{Analysis, Cause, ObjectId};
+use super::{Analysis, Cause, VirtualId};
 use crate::builder::Builder;
 
 impl Analysis {
@@ -34,7 +34,7 @@ impl Analysis {
     }
 
     /// Puts the objects that exist in place of their placeholders, and collects the others.
-    fn substitute(&mut self, b: &mut Builder<'_>, state: NodeId, mentioned: &mut Vec<ObjectId>) -> NodeId {
+    fn substitute(&mut self, b: &mut Builder<'_>, state: NodeId, mentioned: &mut Vec<VirtualId>) -> NodeId {
         if self.attempt.plain_states.contains(&state) {
             return state;
         }

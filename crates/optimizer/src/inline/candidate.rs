@@ -126,7 +126,7 @@ fn describe(b: &mut Builder<'_>, call: &Invocation, method: MethodId, info: &Met
         calls: callee.calls,
         is_accessor: callee.cost == 1 && code.bytes.len() <= 6 && code.instructions().any(touches_field),
         constant_arguments: arguments(&|op| matches!(op, Op::Constant(_))),
-        fresh_arguments: arguments(&|op| matches!(op, Op::New { .. } | Op::NewArray(_) | Op::Box(_))),
+        fresh_arguments: arguments(&Op::allocates),
         returns_allocation: callee.returns_allocation,
         is_caller_sensitive: b.cx.has_annotation(info, Annotations::CALLER_SENSITIVE),
         in_loop: block.is_some_and(|block| b.cx.shape(caller).in_loop[block]),

@@ -11,19 +11,21 @@ mod j9;
 mod policy;
 mod priority;
 mod random;
+mod site;
 
 use std::cell::Cell;
 use std::time::Instant;
 
 use rustc_hash::FxHashMap;
-use sunda_ir::{ClassId, Graph, MethodId, ObjectId, Op, Origin, ProfileId, Schedule, Type};
-use sunda_record::{Binding, Decision};
+use sunda_ir::{Graph, MethodId, Op, Origin, ProfileId, Schedule};
+use sunda_record::Decision;
 
 pub(crate) use candidate::{decide, is_promising};
 use policy::Policy;
 pub(crate) use policy::{Growth, Why};
+pub(crate) use site::Site;
 
-use crate::call::{Callee, Invocation};
+use crate::call::Invocation;
 use crate::{Detail, Options, ProfileRequest, Request, Vm};
 
 /// How often a call must run, for each entry to the root, for a polluted profile there to be worth splitting.
@@ -31,49 +33,6 @@ const SPLIT_FREQUENCY: f32 = 4.0;
 
 /// The rounds in which calls compete for the budget. Later ones only take the calls whose targets they discover.
 const WEIGHING_ROUNDS: u32 = 3;
-
-/// A call site and its target. The first is the root, and one that is inlined is the scope of its callee's nodes.
-pub(crate) struct Site {
-    pub parent: Option<u32>,
-    pub bci: u16,
-    pub depth: u32,
-    /// The target, or for a virtual call the resolved method.
-    pub method: MethodId,
-    pub callee: Callee,
-    pub result: Type,
-    /// The profile to parse the target with, and whether it is this site's alone.
-    pub profile: Option<ProfileId>,
-    pub has_context: bool,
-    pub frequency: f32,
-    pub receivers: Vec<(ClassId, f32)>,
-    /// The first argument, if that is a constant.
-    pub receiver: Option<ObjectId>,
-    pub forced: bool,
-    /// Whether its nodes count against the budget.
-    pub charged: bool,
-    pub decision: Decision,
-    pub why: Why,
-    /// The nodes that the target's own bytecode made.
-    pub nodes_added: u32,
-    /// How many facts about its arguments were known when it was last offered.
-    knowledge: u32,
-    /// The policy has given its answer for this target.
-    is_settled: bool,
-    /// Its priority and cost, if the last round put it off.
-    postponed: Option<(f32, u32)>,
-}
-
-impl Site {
-    /// The instruction that makes the call.
-    pub fn origin(&self) -> Origin {
-        Origin { scope: self.parent.unwrap_or(0), bci: self.bci }
-    }
-
-    /// The profile that a frame of the target records into, unless that is the target's own.
-    pub fn context(&self) -> Option<ProfileId> {
-        self.profile.filter(|_| self.has_context)
-    }
-}
 
 /// An inline, or a refusal for want of budget, as it happened.
 pub(crate) struct Event {
@@ -115,32 +74,6 @@ pub(crate) struct Inliner {
     parsing: Option<u32>,
     settled: usize,
     estimates: FxHashMap<(MethodId, Option<ProfileId>), estimate::Estimate>,
-}
-
-impl Site {
-    fn new(method: MethodId) -> Site {
-        Site {
-            parent: None,
-            bci: 0,
-            depth: 0,
-            method,
-            callee: Callee::Direct(method, Binding::Direct),
-            result: Type::Void,
-            profile: None,
-            has_context: false,
-            frequency: 1.0,
-            receivers: Vec::new(),
-            receiver: None,
-            forced: false,
-            charged: false,
-            decision: Decision::Inlined,
-            why: Why::plain("the compiled method"),
-            nodes_added: 0,
-            knowledge: 0,
-            is_settled: false,
-            postponed: None,
-        }
-    }
 }
 
 impl Inliner {

@@ -26,18 +26,14 @@ impl Expander<'_, '_> {
         Some((vm.class(array).element?.0, array))
     }
 
-    fn require(&mut self, condition: NodeId, expected: bool, bet: Speculation) -> Option<()> {
-        self.b.guard(condition, expected, bet)
-    }
-
     /// Guards that `length` elements from `start` are in an array. The length is not negative.
     fn require_range(&mut self, array: NodeId, start: NodeId, length: NodeId, bet: Speculation) -> Option<()> {
         let negative = self.b.compare_with(Comparison::Less, start, 0);
-        self.require(negative, false, bet)?;
+        self.b.guard(negative, false, bet)?;
         // The sum of two ints that are not negative cannot wrap as an unsigned one.
         let (end, size) = (self.b.graph.binary(BinaryOp::Add, start, length), self.b.array_length(array));
         let overruns = self.b.compare(Comparison::Below, size, end);
-        self.require(overruns, false, bet)
+        self.b.guard(overruns, false, bet)
     }
 
     /// Copies elements whose bounds and types are checked.
@@ -70,8 +66,7 @@ pub(super) fn copy(x: &mut Expander<'_, '_>) -> Option<Expansion> {
         return DECLINED;
     };
     for array in [source, target] {
-        let is_null = x.b.is_null(array);
-        x.require(is_null, false, bet)?;
+        x.b.guard_not_null(array, bet)?;
     }
     // If the source's class is a subtype of the target's, and one is an array, then both are and every element fits.
     let [source_class, target_class] = [source, target].map(|array| x.b.class_of(array));
@@ -82,9 +77,9 @@ pub(super) fn copy(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     } else {
         x.b.compare(Comparison::Equal, source_class, target_class)
     };
-    x.require(fits, true, bet)?;
+    x.b.guard(fits, true, bet)?;
     let negative = x.b.compare_with(Comparison::Less, length, 0);
-    x.require(negative, false, bet)?;
+    x.b.guard(negative, false, bet)?;
     x.require_range(source, from, length, bet)?;
     x.require_range(target, to, length, bet)?;
     x.move_elements(element, operands)?;
@@ -105,7 +100,7 @@ fn clone_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let (vm, original) = (x.b.cx.vm, x.argument(0));
     let classes = x.b.reference(original).exact_class().zip(vm.find_class(None, "java/lang/Cloneable"));
     let Some((class, _)) =
-        classes.filter(|&(class, cloneable)| vm.is_subtype(class, cloneable) && !vm.class(class).is_special)
+        classes.filter(|&(class, cloneable)| vm.is_subtype(class, cloneable) && !vm.class(class).is_reference)
     else {
         return DECLINED;
     };
@@ -123,7 +118,7 @@ pub(super) fn new_array(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return DECLINED };
     let (mirror, length) = (x.argument(0), x.argument(1));
     for mistake in [x.b.is_null(mirror), x.b.compare_with(Comparison::Less, length, 0)] {
-        x.require(mistake, false, bet)?;
+        x.b.guard(mistake, false, bet)?;
     }
     if let Some((storage, class)) = x.array_of_primitive(mirror) {
         let class = x.b.constant(Constant::Class(class));
@@ -145,12 +140,11 @@ pub(super) fn new_array(x: &mut Expander<'_, '_>) -> Option<Expansion> {
 
 pub(super) fn length(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let (Some(bet), array) = (x.b.speculate(Reason::Intrinsic), x.argument(0)) else { return DECLINED };
-    let is_null = x.b.is_null(array);
-    x.require(is_null, false, bet)?;
+    x.b.guard_not_null(array, bet)?;
     if x.elements(array).is_none() {
         let class = x.b.class_of(array);
         let is_array = x.has_trait(class, ClassTrait::Array);
-        x.require(is_array, true, bet)?;
+        x.b.guard(is_array, true, bet)?;
     }
     let length = x.b.array_length(array);
     x.give(length)

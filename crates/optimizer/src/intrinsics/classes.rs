@@ -62,8 +62,7 @@ pub(super) fn cast(x: &mut Expander<'_, '_>) -> Option<Expansion> {
 
 pub(super) fn is_assignable_from(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return DECLINED };
-    let is_null = x.b.is_null(x.argument(1));
-    x.b.guard(is_null, false, bet)?;
+    x.b.guard_not_null(x.argument(1), bet)?;
     let (supertype, subtype) = (x.class_of_mirror(x.argument(0))?, x.class_of_mirror(x.argument(1))?);
     // A primitive type has no supertypes, not even itself.
     let (is_subtype, is_same) =

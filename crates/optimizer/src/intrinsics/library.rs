@@ -114,8 +114,7 @@ pub(super) fn call_leaf(x: &mut Expander<'_, '_>) -> Option<Expansion> {
 
 /// A string's bytes, and whether they are UTF-16.
 fn fields_of_string(x: &mut Expander<'_, '_>, string: NodeId, bet: Speculation) -> Option<Arguments> {
-    let is_null = x.b.is_null(string);
-    x.b.guard(is_null, false, bet)?;
+    x.b.guard_not_null(string, bet)?;
     let load = |name| {
         let field = x.b.cx.boot_field("java/lang/String", name).expect("every JDK's String has the field");
         x.b.load(Address::field(field, string), MemoryOrder::Plain)
@@ -143,8 +142,7 @@ pub(super) fn math(x: &mut Expander<'_, '_>) -> Option<Expansion> {
 pub(super) fn utf16_unit(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let Some(bet) = x.b.speculate(Reason::Intrinsic) else { return DECLINED };
     let (array, index) = (x.argument(0), x.argument(1));
-    let is_null = x.b.is_null(array);
-    x.b.guard(is_null, false, bet)?;
+    x.b.guard_not_null(array, bet)?;
     let index = x.b.graph.unary(UnaryOp::Convert(Kind::Long), index);
     let index = x.b.graph.binary_with(BinaryOp::ShiftLeft, index, 1);
     let access = Access { offset: ARRAY_DATA, ..Access::bytes(Access::element(Storage::Byte).location, Storage::Char) };

@@ -8,8 +8,8 @@ use sunda_ir::{
 };
 
 use super::{DECLINED, Expander, Expansion};
+use crate::Initialization;
 use crate::builder::Address;
-use crate::{Initialization, MethodInfo};
 
 const NULL_PROBABILITY: f32 = 0.05;
 const UNHASHED_PROBABILITY: f32 = 0.0005;
@@ -105,19 +105,12 @@ pub(super) fn allocate_instance(x: &mut Expander<'_, '_>) -> Option<Expansion> {
 /// The class that called the caller-sensitive method, when that call was inlined too.
 pub(super) fn caller_class(x: &mut Expander<'_, '_>) -> Option<Expansion> {
     let (cx, vm) = (&x.b.cx, x.b.cx.vm);
-    let accessor = vm.find_class(None, "jdk/internal/reflect/MethodAccessorImpl");
-    // The frames that carry out a reflective or method handle call are not its caller.
-    let is_plumbing = |frame: &MethodInfo<'_>| {
-        cx.has_annotation(frame, Annotations::LAMBDA_FORM_COMPILED)
-            || accessor.is_some_and(|accessor| vm.is_subtype(frame.holder, accessor))
-            || (&*frame.class_file.name, &*frame.method.name) == ("java/lang/reflect/Method", "invoke")
-    };
     let caller = {
-        let mut frames = cx.inliner.ancestry(x.call.origin.scope).map(|site| vm.method(site.method));
-        let asker = frames.next().filter(|asker| cx.has_annotation(asker, Annotations::CALLER_SENSITIVE));
-        asker.and_then(|_| frames.find(|frame| !is_plumbing(frame)))
+        let mut frames = cx.inliner.ancestry(x.call.origin.scope).map(|site| site.method);
+        let asker = frames.next().filter(|&asker| cx.has_annotation(&vm.method(asker), Annotations::CALLER_SENSITIVE));
+        asker.and_then(|_| frames.find(|&frame| !vm.is_call_machinery(frame)))
     };
     let Some(caller) = caller else { return DECLINED };
-    let mirror = x.b.constant(Constant::Object(vm.mirror(caller.holder)));
+    let mirror = x.b.constant(Constant::Object(vm.mirror(vm.method(caller).holder)));
     x.give(mirror)
 }

@@ -17,8 +17,7 @@ impl Expander<'_, '_> {
     fn text_lengths(&mut self, bet: Speculation) -> Option<[NodeId; 2]> {
         let arrays = [self.argument(0), self.argument(1)];
         for array in arrays {
-            let is_null = self.b.is_null(array);
-            self.b.guard(is_null, false, bet)?;
+            self.b.guard_not_null(array, bet)?;
         }
         Some(arrays.map(|array| self.b.array_length(array)))
     }

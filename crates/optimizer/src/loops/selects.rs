@@ -101,7 +101,7 @@ impl Survey<'_> {
         self.schedule[merge].in_loop.map(|id| self.schedule[id]).is_some_and(|extent| {
             let is_carried =
                 |&value: &NodeId| *self.graph.op(value) == Op::Phi && self.schedule.block_of(value) == extent.header;
-            let body = &self.schedule.blocks[extent.header.index()..=extent.latch.index()];
+            let body = self.schedule.body(extent);
             let is_scalar = |&node: &NodeId| {
                 matches!(self.graph.op(node), Op::Guard { .. } | Op::Call(_) | Op::Divide { .. } | Op::New { .. })
             };
@@ -195,18 +195,13 @@ impl Pass for Selects {
         if *r.old.op(described.nodes[0]) != Op::Merge {
             return r.enter(block);
         }
-        let (positions, paths) = r.arriving(block);
-        let phis: Vec<NodeId> = r.phis(block).collect();
-        let column = |phi: NodeId| {
+        r.enter_merge(block, |r, phi, positions| {
             let value = |&position: &usize| {
                 let selected = self.selected.get(&(described.predecessors[position], phi)).copied();
                 selected.unwrap_or_else(|| r.value(r.old.operands(phi)[position]))
             };
             positions.iter().map(value).collect()
-        };
-        let columns: Vec<Vec<NodeId>> = phis.iter().copied().map(column).collect();
-        phis.iter().zip(r.b.merge(paths, &columns)?).for_each(|(&phi, value)| r.map[phi] = value);
-        Some(())
+        })
     }
 
     fn node(&mut self, r: &mut Rewriter<'_, '_>, node: NodeId) -> Option<()> {

@@ -180,9 +180,10 @@ impl<'vm> Parser<'_, 'vm> {
                 && class_file.name.starts_with("java/lang/invoke/")
         });
         let (mut appendix, mut required) = (None, None);
-        let callee = match expanded.map_or_else(|| self.link().map(Err), |form| Some(Ok(form)))? {
-            Ok(form) => Callee::Handle(form),
-            Err(Link::Adapter { method, appendix: object }) => {
+        let link = if expanded.is_none() { Some(self.link()?) } else { None };
+        let callee = match (expanded, link) {
+            (Some(form), _) => Callee::Handle(form),
+            (_, Some(Link::Adapter { method, appendix: object })) => {
                 appendix = object;
                 if kind == InvokeKind::Dynamic {
                     Callee::Direct(method, Binding::Direct)
@@ -190,7 +191,7 @@ impl<'vm> Parser<'_, 'vm> {
                     Callee::Adapter(method)
                 }
             }
-            Err(Link::Method { method, receiver }) => {
+            (_, Some(Link::Method { method, receiver })) => {
                 let info = vm.method(method);
                 if kind == InvokeKind::Static {
                     self.ensure_initialized(info.holder)?;
@@ -202,7 +203,7 @@ impl<'vm> Parser<'_, 'vm> {
                     Callee::Direct(method, Binding::Direct)
                 }
             }
-            Err(_) => return self.unresolved(),
+            _ => return self.unresolved(),
         };
         let kinds = types.argument_kinds(kind.has_receiver());
         let mut arguments: Arguments = kinds.rev().map(|kind| self.pop(kind_of(kind))).collect();

@@ -58,7 +58,7 @@ impl<'vm> Parser<'_, 'vm> {
         let field = self.linked_field()?;
         let address = self.field_address(field)?;
         // The collector may clear a referent at any safepoint.
-        let is_referent = field.name == "referent" && self.b.cx.vm.class(field.holder).is_special;
+        let is_referent = field.name == "referent" && self.b.cx.vm.class(field.holder).is_reference;
         let unordered = if is_referent { MemoryOrder::Opaque } else { MemoryOrder::Plain };
         self.b.load(address, if field.is_volatile { MemoryOrder::Volatile } else { unordered })
     }

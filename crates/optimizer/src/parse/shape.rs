@@ -67,24 +67,11 @@ impl Shape {
         let (code, flow) = info.code().expect("only a method with code has a shape");
         let id = flow.blocks.containing(bci);
         let table = self.live[id].get_or_init(|| {
-            let block = &flow.blocks[id];
-            let live_into =
-                |blocks: &[BlockId], local| blocks.iter().any(|&to| flow.entry_live_locals(to).contains(local));
-            let caught = |local| live_into(&block.handlers, local);
-            let mut live: Locals =
-                (0..code.max_locals).map(|local| caught(local) || live_into(&block.successors, local)).collect();
-            let instructions: Vec<_> = block.instructions(code).collect();
-            let step = |(bci, instruction)| {
-                match instruction {
-                    Instruction::Load { local, .. } | Instruction::Increment { local, .. } => {
-                        live[local as usize] = true
-                    }
-                    Instruction::Store { local, .. } => live[local as usize] = caught(local),
-                    _ => {}
-                }
-                (bci, live.clone())
-            };
-            instructions.into_iter().rev().map(step).collect()
+            let mut table = Vec::new();
+            flow.visit_live_locals(info.method, id, |bci, live| {
+                table.push((bci, (0..code.max_locals).map(|local| live.contains(local)).collect()));
+            });
+            table
         });
         &table[table.partition_point(|entry| entry.0 > bci)].1
     }

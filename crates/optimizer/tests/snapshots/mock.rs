@@ -166,7 +166,7 @@ impl Vm for MockVm {
             is_hidden: false,
             is_record: class.file.as_ref().is_some_and(|file| file.record_components.is_some()),
             is_trusted: class.name.contains('/'),
-            is_special: class.name.starts_with("java/lang/ref/"),
+            is_reference: class.name.starts_with("java/lang/ref/"),
             initialization: Initialization::Done,
             instance_size: FIELDS as u32 + self.fields(id).len() as u32 * FIELD_SIZE,
             element: class.element,
@@ -198,6 +198,10 @@ impl Vm for MockVm {
 
     fn array_class(&self, element: ClassId) -> Option<ClassId> {
         Some(self.load(&descriptor::array_of(&self.get(element).name)))
+    }
+
+    fn is_call_machinery(&self, _: MethodId) -> bool {
+        false
     }
 
     fn method(&self, id: MethodId) -> MethodInfo<'_> {

@@ -14,7 +14,7 @@ use crate::exception::{Failure, Throws, throw, throw_stack_overflow};
 use crate::machine::MetadataSpace;
 use crate::object::Handle;
 use crate::thread::Thread;
-use crate::{jit, link, snapshot, vm};
+use crate::{jit, link, output, snapshot, vm};
 
 /// A parsed class, with its members and analyses, takes about this many times the size of its file.
 const PARSED_GROWTH: usize = 8;
@@ -250,7 +250,11 @@ impl Class {
         extended.iter().chain(&self.interfaces).for_each(|supertype| supertype.subtypes.lock().push(self));
         jit::class_defined(self);
         if vm().options.log_class_loading {
-            println!("[class,load] {} source: {}", self.external_name(), definition.source.unwrap_or("a program"));
+            output::print(format_args!(
+                "[class,load] {} source: {}",
+                self.external_name(),
+                definition.source.unwrap_or("a program")
+            ));
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Class, Domain, Module};
 use crate::exception::{Throws, throw_out_of_memory};
 use crate::object::{collect_clearing_soft_references, collect_everything};
 use crate::thread::Thread;
-use crate::{jit, vm};
+use crate::{jit, output, vm};
 
 const MEGABYTE: u32 = 1 << 20;
 /// Unloadable classes may always take this much more memory before a collection looks for dead ones.
@@ -106,7 +106,7 @@ fn forget(dead: &[&'static Class]) {
         }
         vm().unloading.unloaded_classes.fetch_add(1, Relaxed);
         if vm().options.log_class_loading {
-            println!("[class,unload] unloading class {}", class.external_name());
+            output::print(format_args!("[class,unload] unloading class {}", class.external_name()));
         }
     }
 }

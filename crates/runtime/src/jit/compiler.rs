@@ -16,7 +16,7 @@ use super::view::View;
 use super::{jit, log, options};
 use crate::class::Method;
 use crate::thread::Thread;
-use crate::vm;
+use crate::{output, vm};
 
 /// Beyond either of these, a method's first compilation is hurried.
 const LEISURELY_TIME: Duration = Duration::from_millis(200);
@@ -147,7 +147,7 @@ impl Compiler {
         let title = || format!("; compilation {}: {}", self.compilations, log::describe(target));
         if is_chosen(&options.print_ir, method) {
             let text = sunda_ir::print(&compiled.graph, &compiled.schedule, &VmNames(&view), false);
-            log::print(format_args!("{}\n{text}", title()));
+            output::print(format_args!("{}\n{text}", title()));
         }
 
         let (backend, installer) = match &mut self.tools {
@@ -163,7 +163,7 @@ impl Compiler {
         let code = backend.compile(&compiled.graph, &compiled.schedule, &view, listing)?;
         let address = installer.install(&code)?;
         if let Some(assembly) = code.assembly.filter(|_| prints_assembly) {
-            log::print(format_args!("{} at {address:#x}\n{assembly}", title()));
+            output::print(format_args!("{} at {address:#x}\n{assembly}", title()));
         }
         let size = code.bytes.len() as u32;
         record.code_bytes = size.into();

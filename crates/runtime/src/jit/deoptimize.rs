@@ -20,7 +20,6 @@ use crate::machine::stubs;
 use crate::object::{Handle, MAX_ARRAY_LENGTH, Root, allocate_or_collect, allocate_pinned};
 use crate::stack::Frame;
 use crate::thread::Thread;
-use crate::vm;
 
 thread_local! {
     /// The unwinder has sent this thread to a patched return point, so `rax` holds an exception and not a result.
@@ -254,15 +253,4 @@ fn new_object(record: &ObjectRecord) -> Handle {
     let (class, length) = (Class::at(record.layout.class.0), record.layout.fields.len() as u32);
     let pinned = || Handle::from_address(allocate_pinned(class, length));
     allocate_or_collect(class, length).or_else(pinned).expect("an allocation is not null")
-}
-
-/// Code that throws the exception in `rax` from its caller.
-pub fn generate_rethrow_stub() -> u32 {
-    const MOVE_EAX_TO_EDI: [u8; 2] = [0x89, 0xc7];
-    const JUMP_OPCODE: u8 = 0xe9;
-    const BYTES: u32 = 7;
-    let address = vm().code.allocate(BYTES as usize);
-    let distance = sunda_abi::Helper::Throw.stub().wrapping_sub(address + BYTES);
-    vm().code.write(address, &[&MOVE_EAX_TO_EDI[..], &[JUMP_OPCODE], &distance.to_le_bytes()].concat());
-    address
 }

@@ -1,8 +1,8 @@
 //! What the JIT prints, and what it adds to the record of the run.
 
 use std::fmt::{Arguments, Write as _};
-use std::io::Write as _;
 
+use strum::VariantArray;
 use sunda_baseline::SharedStubs;
 use sunda_record::{Compilation, Decision, Deoptimization, Invalidation, Pattern, Site};
 
@@ -10,6 +10,7 @@ use super::code::OptimizedCode;
 use super::tiering::Target;
 use super::{jit, options};
 use crate::class::Method;
+use crate::output::print;
 use crate::vm;
 
 /// `pkg.Class::name`
@@ -20,11 +21,6 @@ pub fn name(method: &Method) -> String {
 pub fn describe(target: Target) -> String {
     let at = target.osr_bci.map(|bci| format!(" @ {bci}")).unwrap_or_default();
     format!("{}{at}", name(target.method()))
-}
-
-/// Prints to standard output in one piece. A closed pipe is the program's to notice.
-pub fn print(text: Arguments<'_>) {
-    _ = std::io::stdout().write_all(format!("{}\n", text.to_string().trim_end()).as_bytes());
 }
 
 /// The start of a line of `-XX:+PrintCompilation`: milliseconds, number, and `%` for on-stack replacement.
@@ -126,7 +122,7 @@ pub fn finish() {
 fn perf_map() -> String {
     let mut map = String::new();
     let mut add = |start: u32, size: u32, name: Arguments<'_>| _ = writeln!(map, "{start:x} {size:x} {name}");
-    for &helper in sunda_abi::Helper::ALL {
+    for &helper in sunda_abi::Helper::VARIANTS {
         add(helper.stub(), 2 * sunda_abi::Helper::STUB_BYTES, format_args!("{helper:?} [stub]"));
     }
     add(vm().baseline_stubs.start(), SharedStubs::MAX_BYTES, format_args!("calls, casts and allocation [baseline]"));

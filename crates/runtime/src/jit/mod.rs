@@ -40,6 +40,7 @@ pub(crate) use profile::{Profile, new_context, profile_handle};
 pub(crate) use reclaim::{forget_dead_classes, free_dead_code, visit_queued_classes};
 pub(crate) use tiering::{MethodState, first_entry, hot_loop, hot_method};
 
+use crate::machine::stubs;
 use crate::object::Handle;
 use crate::{field, vm};
 
@@ -90,7 +91,7 @@ impl Jit {
     }
 
     fn rethrow_stub(&self) -> u32 {
-        *self.rethrow_stub.get_or_init(deoptimize::generate_rethrow_stub)
+        *self.rethrow_stub.get_or_init(|| stubs::generate_rethrow(&vm().code))
     }
 }
 

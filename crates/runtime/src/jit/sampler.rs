@@ -34,10 +34,7 @@ impl Sampler {
 
     /// How long to wait before the next sample.
     pub fn period(&self) -> Duration {
-        match options() {
-            options if options.stress_deoptimization => STRESS_PERIOD,
-            _ => self.period,
-        }
+        if options().stress_deoptimization { STRESS_PERIOD } else { self.period }
     }
 
     /// Samples every thread that is running Java code, and returns what is worth compiling.

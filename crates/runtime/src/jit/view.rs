@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use smallvec::SmallVec;
-use sunda_abi::{Dispatch, Shape};
+use sunda_abi::Dispatch;
 use sunda_classfile::{Annotations, BasicType, Bci, Instruction, InvokeKind, Polymorphic};
 use sunda_codegen::{Embedded, Linker, Selector};
 use sunda_ir::{ClassId, Constant, MethodId, ObjectId, ProfileId, Speculation, Storage};
@@ -42,17 +42,7 @@ fn method_id(method: &Method) -> MethodId {
 }
 
 fn storage(basic: BasicType) -> Storage {
-    match basic {
-        BasicType::Boolean => Storage::Boolean,
-        BasicType::Byte => Storage::Byte,
-        BasicType::Char => Storage::Char,
-        BasicType::Short => Storage::Short,
-        BasicType::Int => Storage::Int,
-        BasicType::Long => Storage::Long,
-        BasicType::Float => Storage::Float,
-        BasicType::Double => Storage::Double,
-        BasicType::Reference | BasicType::Void => Storage::Reference,
-    }
+    sunda_optimizer::storage_of(basic).expect("no field or element is void")
 }
 
 fn field_info(field: &'static Field) -> FieldInfo<'static> {
@@ -153,10 +143,7 @@ impl Vm for View {
             is_hidden: class.is_hidden,
             is_record: class.is_record(),
             is_trusted: class.loader.is_privileged(),
-            is_special: matches!(
-                class.header().shape,
-                Shape::SoftReference | Shape::WeakReference | Shape::PhantomReference
-            ),
+            is_reference: class.header().shape.is_reference(),
             initialization,
             instance_size: class.header().instance_size,
             element: class.element().map(element),
@@ -183,6 +170,10 @@ impl Vm for View {
     fn array_class(&self, element: ClassId) -> Option<ClassId> {
         let element = Class::at(element.0);
         element.has_array_class().then(|| self.with_heap(|_| class_id(element.array())))
+    }
+
+    fn is_call_machinery(&self, method: MethodId) -> bool {
+        Method::at(method.0).is_call_machinery()
     }
 
     fn method(&self, method: MethodId) -> MethodInfo<'_> {

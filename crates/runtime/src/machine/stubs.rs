@@ -7,6 +7,7 @@
 
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
+use strum::VariantArray;
 use sunda_abi::object::{CONTENDED, LOCKED, MARK};
 use sunda_abi::{Helper, Resume, ThreadBlock, offset};
 
@@ -43,15 +44,26 @@ pub(crate) unsafe fn preserved_results(anchor: usize) -> (u64, u64) {
 
 /// Writes both stubs of every helper, and returns the address of the stub that compiles a method on its first call.
 pub(crate) fn generate(code: &CodeHeap) -> u32 {
-    for &helper in Helper::ALL {
+    for &helper in Helper::VARIANTS {
         for (address, preserving) in [(helper.stub(), false), (helper.preserving_stub(), true)] {
             let bytes = assemble(address, |assembler| helper_stub(assembler, helper, preserving));
             assert!(bytes.len() <= Helper::STUB_BYTES as usize);
             code.write(address, &bytes);
         }
     }
+    install(code, compile_stub)
+}
+
+/// Writes code that throws the exception in `rax` from its caller.
+pub(crate) fn generate_rethrow(code: &CodeHeap) -> u32 {
+    install(code, |assembler| {
+        dynasm!(assembler ; .arch x64 ; mov edi, eax ; mov eax, Helper::Throw.stub() as i32 ; jmp rax);
+    })
+}
+
+fn install(code: &CodeHeap, emit: fn(&mut Assembler)) -> u32 {
     let address = code.allocate(Helper::STUB_BYTES as usize);
-    code.write(address, &assemble(address, compile_stub));
+    code.write(address, &assemble(address, emit));
     address
 }
 

@@ -9,7 +9,7 @@ use sunda_heap::{ReferenceLayout, Request, Roots};
 
 use super::Handle;
 use crate::thread::Thread;
-use crate::{class, field, jit, vm};
+use crate::{class, field, jit, output, vm};
 
 /// Under `--stress=gc`, one in this many of the runtime's allocations collects first, and one in this many of those
 /// collections is full.
@@ -138,7 +138,10 @@ fn collect(threads: &[Arc<Thread>], request: Request) -> bool {
         let after = vm.heap.statistics();
         let (kind, pause) = (if outcome.full { "Full" } else { "Young" }, after.pause_time - before.pause_time);
         let [from, to, committed] = [before.used, after.used, after.committed].map(|bytes| bytes >> 20);
-        println!("[gc] GC({number}) Pause {kind} {from}M->{to}M({committed}M) {:.3}ms", pause.as_secs_f64() * 1e3);
+        output::print(format_args!(
+            "[gc] GC({number}) Pause {kind} {from}M->{to}M({committed}M) {:.3}ms",
+            pause.as_secs_f64() * 1e3
+        ));
     }
     outcome.has_room
 }

@@ -17,6 +17,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::Ordering;
 
+use nix::sys::statvfs::{FsFlags, fstatvfs};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use sunda_abi::map::{CODE, METADATA, MOVING_HEAP, PINNED_HEAP};
@@ -161,12 +162,7 @@ pub unsafe fn restore<T>(file: &File, options: Options, stack_bytes: usize) -> i
 
 /// Whether code in `file` may be run, which it may not on a `noexec` mount.
 pub fn is_executable(file: &File) -> bool {
-    use std::os::fd::AsRawFd;
-    // SAFETY: a zeroed `statvfs` is valid, and the call only fills it.
-    unsafe {
-        let mut filesystem: libc::statvfs = std::mem::zeroed();
-        libc::fstatvfs(file.as_raw_fd(), &mut filesystem) == 0 && filesystem.f_flag & libc::ST_NOEXEC == 0
-    }
+    fstatvfs(file).is_ok_and(|filesystem| !filesystem.flags().contains(FsFlags::ST_NOEXEC))
 }
 
 impl Method {

@@ -1,13 +1,13 @@
 //! The optimizer's options, each settable by the name that the command line uses.
 
-use std::fmt::Display;
+mod commands;
+
 use std::str::FromStr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use sunda_record::Pattern;
+use strum::{Display, EnumString, VariantNames};
 
-use crate::MethodInfo;
+use self::commands::Command;
+pub use self::commands::Directive;
 
 /// Why an option was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,8 +21,8 @@ pub enum OptionError {
     Unreadable { path: String, problem: String },
 }
 
-trait Value: FromStr + Display {
-    const EXPECTED: &'static str;
+trait Value: FromStr {
+    fn expected() -> String;
 
     fn is_allowed(&self) -> bool {
         true
@@ -30,86 +30,70 @@ trait Value: FromStr + Display {
 }
 
 impl Value for bool {
-    const EXPECTED: &'static str = "true or false";
+    fn expected() -> String {
+        "true or false".into()
+    }
 }
 
 impl Value for u32 {
-    const EXPECTED: &'static str = "a whole number that is not negative";
+    fn expected() -> String {
+        "a whole number that is not negative".into()
+    }
 }
 
 impl Value for f32 {
-    const EXPECTED: &'static str = "a number that is not negative";
+    fn expected() -> String {
+        "a number that is not negative".into()
+    }
 
     fn is_allowed(&self) -> bool {
         self.is_finite() && *self >= 0.0
     }
 }
 
+impl Value for PolicyName {
+    fn expected() -> String {
+        one_of(Self::VARIANTS)
+    }
+}
+
+impl Value for J9Scaling {
+    fn expected() -> String {
+        one_of(Self::VARIANTS)
+    }
+}
+
+fn one_of(names: &[&str]) -> String {
+    format!("one of: {}", names.join(" "))
+}
+
 fn parse<T: Value>(name: &str, value: &str) -> Result<T, OptionError> {
-    let bad = || OptionError::BadValue { name: name.into(), value: value.into(), expected: T::EXPECTED.into() };
+    let bad = || OptionError::BadValue { name: name.into(), value: value.into(), expected: T::expected() };
     value.parse().ok().filter(T::is_allowed).ok_or_else(bad)
 }
 
-macro_rules! choice {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name { $($(#[$variant_meta])* $variant,)* }
-
-        impl FromStr for $name {
-            type Err = ();
-
-            fn from_str(text: &str) -> Result<$name, ()> {
-                match text { $($text => Ok($name::$variant),)* _ => Err(()) }
-            }
-        }
-
-        impl Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(match self { $($name::$variant => $text,)* })
-            }
-        }
-
-        impl Value for $name {
-            const EXPECTED: &'static str = concat!("one of:", $(" ", $text,)*);
-        }
-    };
+/// Who decides what to inline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum PolicyName {
+    /// The best benefit for the cost first.
+    Priority,
+    /// A model of HotSpot's C2.
+    C2,
+    /// A model of OpenJ9's call-site weighing.
+    J9,
+    /// Nothing is inlined.
+    None,
 }
 
-choice! {
-    /// Who decides what to inline.
-    PolicyName {
-        /// The best benefit for the cost first.
-        Priority = "priority",
-        /// A model of HotSpot's C2.
-        C2 = "c2",
-        /// A model of OpenJ9's call-site weighing.
-        J9 = "j9",
-        /// Nothing is inlined.
-        None = "none",
-    }
-}
-
-choice! {
-    /// How the `j9` policy scales the size of a hot callee.
-    J9Scaling {
-        Original = "original",
-        PerCall = "per-call",
-        Reciprocal = "reciprocal",
-        Log = "log",
-    }
-}
-
-choice! {
-    /// What a compile command asks for the methods that it matches.
-    Directive {
-        Inline = "inline",
-        DontInline = "dontinline",
-        /// They are neither optimized nor inlined.
-        Exclude = "exclude",
-        /// No other method is optimized.
-        CompileOnly = "compileonly",
-    }
+/// How the `j9` policy scales the size of a hot callee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum J9Scaling {
+    Original,
+    PerCall,
+    Reciprocal,
+    Log,
 }
 
 /// An option, for help texts and suggestions.
@@ -244,21 +228,6 @@ options! {
     "J9SizeBudget" j9_size_budget: u32 = 12_000,
 }
 
-/// One `-XX:CompileCommand`.
-#[derive(Clone, Debug)]
-struct Command {
-    directive: Directive,
-    pattern: Pattern,
-    /// Narrows an inlining directive to the calls at one bytecode index of matching callers.
-    call_site: Option<(Pattern, u32)>,
-    text: String,
-    matched: Arc<AtomicBool>,
-}
-
-fn matches(pattern: &Pattern, info: &MethodInfo<'_>) -> bool {
-    pattern.matches(&info.class_file.name, &info.method.name, &info.method.descriptor)
-}
-
 impl Options {
     /// Takes a command-line argument, and says whether it was one of the optimizer's.
     pub fn parse_argument(&mut self, argument: &str) -> Result<bool, OptionError> {
@@ -274,68 +243,6 @@ impl Options {
             Err(OptionError::Unknown(_)) => Ok(false),
             result => result.map(|()| true),
         }
-    }
-
-    /// `DIRECTIVE,PATTERN`, and for one call site `DIRECTIVE,PATTERN,CALLER@BCI`.
-    fn add_command(&mut self, text: &str) -> Result<(), OptionError> {
-        let bad = || OptionError::BadValue {
-            name: "CompileCommand".into(),
-            value: text.into(),
-            expected: "inline, dontinline, exclude or compileonly, then ,PATTERN and perhaps ,CALLER@BCI".into(),
-        };
-        let site =
-            |site: &str| site.split_once('@').and_then(|(name, bci)| Some((Pattern::new(name), bci.parse().ok()?)));
-        let parts: Vec<&str> = text.split([',', ' ', '\t']).filter(|part| !part.is_empty()).collect();
-        let (pattern, call_site) = match parts[..] {
-            // HotSpot echoes its commands unless told this. Sunda never does.
-            ["quiet"] => return Ok(()),
-            [_, pattern] => (Pattern::new(pattern), None),
-            [_, pattern, caller] if caller.contains('@') => {
-                (Pattern::new(pattern), Some(site(caller).ok_or_else(bad)?))
-            }
-            [_, class, name] => (Pattern::new(&format!("{class}::{name}")), None),
-            _ => return Err(bad()),
-        };
-        let directive = parts[0].to_ascii_lowercase().parse().map_err(|()| bad())?;
-        self.commands.push(Command { directive, pattern, call_site, text: text.into(), matched: Arc::default() });
-        Ok(())
-    }
-
-    fn add_command_file(&mut self, path: &str) -> Result<(), OptionError> {
-        let text = std::fs::read_to_string(path)
-            .map_err(|error| OptionError::Unreadable { path: path.into(), problem: error.to_string() })?;
-        let lines = text.trim_start_matches('\u{feff}').lines().filter_map(|line| line.split('#').next());
-        lines.map(str::trim).filter(|line| !line.is_empty()).try_for_each(|line| self.add_command(line))
-    }
-
-    /// The directives that match a method, last first. `call_site` is the caller and the index of its invoke.
-    pub(crate) fn directives(
-        &self,
-        method: &MethodInfo<'_>,
-        call_site: Option<(&MethodInfo<'_>, u32)>,
-    ) -> Vec<Directive> {
-        let applies = |command: &&Command| {
-            let here =
-                |(pattern, at): &(Pattern, u32)| call_site.is_some_and(|(by, bci)| bci == *at && matches(pattern, by));
-            matches(&command.pattern, method) && command.call_site.as_ref().is_none_or(here)
-        };
-        let matching = self.commands.iter().rev().filter(applies);
-        matching
-            .inspect(|command| command.matched.store(true, Ordering::Relaxed))
-            .map(|command| command.directive)
-            .collect()
-    }
-
-    /// Whether the compile commands let the optimizer compile a method.
-    pub fn may_compile(&self, method: &MethodInfo<'_>) -> bool {
-        let found = self.directives(method, None);
-        let restricted = self.commands.iter().any(|command| command.directive == Directive::CompileOnly);
-        !found.contains(&Directive::Exclude) && (!restricted || found.contains(&Directive::CompileOnly))
-    }
-
-    /// The compile commands that have matched no method that the optimizer met, to be reported at exit.
-    pub fn unmatched_commands(&self) -> impl Iterator<Item = &str> {
-        self.commands.iter().filter(|command| !command.matched.load(Ordering::Relaxed)).map(|command| &*command.text)
     }
 
     /// The policy in force.
