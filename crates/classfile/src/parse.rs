@@ -199,6 +199,14 @@ impl Context<'_> {
         Ok(flags)
     }
 
+    fn refuse_module(&self, flags: AccessFlags) -> Result<()> {
+        if flags.contains(AccessFlags::MODULE) && self.version >= version::JAVA_9 {
+            let name = self.options.name;
+            return Err(FormatError::NotAClass(format!("{name} is not a class because access_flag ACC_MODULE is set")));
+        }
+        Ok(())
+    }
+
     fn check_unique<K: Ord>(&self, keys: impl Iterator<Item = K>, describe: impl Fn(&K) -> String) -> Result<()> {
         if self.options.trusted {
             return Ok(());
@@ -232,12 +240,8 @@ impl ClassFile {
         options.check_version(major_version, minor_version)?;
         let pool = pool::read(&mut reader, options, major_version)?;
         let flags = AccessFlags::from_bits_retain(reader.u16()?);
-        if flags.contains(AccessFlags::MODULE) && major_version >= version::JAVA_9 {
-            let name = options.name;
-            return Err(FormatError::NotAClass(format!("{name} is not a class because access_flag ACC_MODULE is set")));
-        }
-
         let context = Context { options, version: major_version, pool: &pool, is_interface: flags.is_interface() };
+        context.refuse_module(flags)?;
         context.check_pool()?;
         let flags = context.class_flags(flags.bits(), AccessFlags::empty())?;
         let this_class = reader.u16()?;

@@ -6,8 +6,9 @@ use std::process::Command;
 use crate::support::{JDK, Scratch, run, seeds, sunda, tool};
 
 const BATCH: u64 = 2_000;
-/// With JDK 25's `javac`: padding that is not zero, a repeated attribute too new to count, and a `Deprecated` with bytes.
-const FORMAT_CORNERS: [u64; 3] = [6880, 7469, 8596];
+/// With JDK 25's `javac`: padding that is not zero, a repeated attribute too new to count, a `Deprecated` with bytes,
+/// and an inner class that is flagged as a module.
+const FORMAT_CORNERS: [u64; 4] = [6880, 7469, 8596, 14097];
 
 /// A line for each seed.
 fn fates(scratch: &Scratch, vm: impl Fn() -> Command, seeds: Range<u64>) -> Vec<String> {
@@ -32,13 +33,15 @@ fn differ(ours: &str, theirs: &str) -> bool {
 fn mutated_classes_fare_as_on_java() {
     let scratch = Scratch::with_files(&[("Mutants.java", include_str!("Mutants.java"))]);
     scratch.tool("javac", "-g -parameters -nowarn Mutants.java");
-    let with = |mut command: Command, options: [&str; 2]| {
-        command.args(options);
+    let with = |mut command: Command, options: &str| {
+        command.args(options.split(' '));
         command
     };
     let compare = |batch: Range<u64>| {
-        let ours = fates(&scratch, || with(sunda(), ["-Xbatch", "-XX:+VerifyGraphs"]), batch.clone());
-        let theirs = fates(&scratch, || with(tool("java"), ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]), batch);
+        let ours = fates(&scratch, || with(sunda(), "-Xbatch -XX:+VerifyGraphs"), batch.clone());
+        // HotSpot would log its warnings about some mutants among their fates.
+        let quietly = "-Xlog:disable -XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+        let theirs = fates(&scratch, || with(tool("java"), quietly), batch);
         assert_eq!(ours.iter().zip(&theirs).filter(|(ours, theirs)| differ(ours, theirs)).collect::<Vec<_>>(), []);
         ours
     };

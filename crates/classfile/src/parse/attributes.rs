@@ -149,7 +149,9 @@ impl Context<'_> {
         let name = reader.u16()?;
         let simple_name = (name != 0).then(|| self.utf8(name, "inner class name").cloned()).transpose()?;
         let member_flags = AccessFlags::PRIVATE | AccessFlags::PROTECTED | AccessFlags::STATIC;
-        Ok(InnerClass { inner, outer, simple_name, flags: self.class_flags(reader.u16()?, member_flags)? })
+        let bits = reader.u16()?;
+        self.refuse_module(AccessFlags::from_bits_retain(bits))?;
+        Ok(InnerClass { inner, outer, simple_name, flags: self.class_flags(bits, member_flags)? })
     }
 
     fn bootstrap_methods(&self, reader: &mut Reader) -> Result<Vec<BootstrapMethod>> {
