@@ -55,6 +55,8 @@ pub fn seeds(default: Range<u64>) -> Range<u64> {
 pub fn tool(name: &str) -> Command {
     let mut command = command(&JDK.home.join("bin").join(name));
     command.args((name == "javac").then_some("-J-XX:TieredStopAtLevel=1"));
+    // HotSpot logs its own warnings on standard output, which the tests compare.
+    command.args((name == "java").then_some("-Xlog:disable"));
     command
 }
 

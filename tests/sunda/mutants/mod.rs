@@ -39,9 +39,7 @@ fn mutated_classes_fare_as_on_java() {
     };
     let compare = |batch: Range<u64>| {
         let ours = fates(&scratch, || with(sunda(), "-Xbatch -XX:+VerifyGraphs"), batch.clone());
-        // HotSpot would log its warnings about some mutants among their fates.
-        let quietly = "-Xlog:disable -XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
-        let theirs = fates(&scratch, || with(tool("java"), quietly), batch);
+        let theirs = fates(&scratch, || with(tool("java"), "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"), batch);
         assert_eq!(ours.iter().zip(&theirs).filter(|(ours, theirs)| differ(ours, theirs)).collect::<Vec<_>>(), []);
         ours
     };
